@@ -1,0 +1,1 @@
+"""Arithmetic with proved error bounds. Trusted. The proofs are in proofs/arithmetic.md and proofs/scalars.md."""
