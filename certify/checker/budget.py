@@ -1,0 +1,51 @@
+"""How much time, memory and nesting a computation may use."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+
+from certify.errors import OutOfTime, TooLarge
+
+GIGABYTE = 10**9
+MAX_DEPTH = 100
+MAX_WORK = 1e15
+"""Arithmetic operations in one application of a rule: some hours of matrix products on a small machine."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    deadline: float = math.inf  # on the clock time.monotonic()
+    memory: float = 2 * GIGABYTE  # bytes for arrays
+    executor: Executor | None = None  # for independent pieces of one computation
+    depth: int = 0
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def remaining(self) -> float:
+        """Seconds."""
+        return 0.0 if self.cancelled.is_set() else max(0.0, self.deadline - time.monotonic())
+
+    def within(self, seconds: float) -> Budget:
+        """The part of this budget that ends at most so many seconds from now."""
+        return replace(self, deadline=min(self.deadline, time.monotonic() + seconds))
+
+    def poll(self) -> None:
+        """Call this in long loops, a few times a second."""
+        if self.remaining == 0:
+            raise OutOfTime
+
+    def demand(self, memory: float = 0.0, work: float = 0.0) -> None:
+        """Call this before allocating so many bytes or starting on so many operations."""
+        if not memory <= self.memory:
+            raise TooLarge(f"the proof needs {memory / GIGABYTE:.3g} GB, more than --memory leaves for it")
+        if not work <= MAX_WORK:
+            raise TooLarge(f"the proof needs {work:.3g} operations; the limit on work is {MAX_WORK:.0e}")
+
+    def deeper(self) -> Budget:
+        if self.depth >= MAX_DEPTH:
+            raise TooLarge(f"the proof is nested too deeply; the limit on nesting is {MAX_DEPTH}")
+        return replace(self, depth=self.depth + 1)

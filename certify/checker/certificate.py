@@ -1,0 +1,89 @@
+"""The certificate format. docs/certificates.md is its specification."""
+
+import importlib
+import pkgutil
+from functools import cache
+from typing import Any, Protocol, get_args, runtime_checkable
+
+import msgspec
+import numpy as np
+
+from certify.checker.budget import MAX_DEPTH, Budget
+from certify.checker.proof import Proof, Witness
+from certify.errors import InputError, require
+from certify.model.instance import Instance, Reading
+
+VERSION = 1
+
+
+class Statement(Witness, frozen=True, tag_field="about"):
+    """A question about the instance, with the proofs that answer it. Subclasses live in statements/."""
+
+    def check(self, instance: Instance, budget: Budget) -> Any:
+        raise NotImplementedError
+
+
+@runtime_checkable
+class AnyStatement(Protocol):
+    def check(self, instance: Instance, budget: Budget) -> Any: ...
+
+
+class Certificate(Witness, frozen=True):
+    version: int
+    digest: str
+    statement: AnyStatement
+    reading: Reading = Reading()
+
+    @staticmethod
+    def of(instance: Instance, statement: AnyStatement) -> "Certificate":
+        return Certificate(VERSION, instance.digest, statement, instance.reading)
+
+    def check(self, instance: Instance, budget: Budget) -> Any:
+        """The statement's answer: `Bounds` for log Z. Raises Rejected."""
+        require(self.digest == instance.digest, "the certificate is for another model: the digests differ")
+        return self.statement.check(instance, budget)
+
+    def encode(self) -> bytes:
+        return msgspec.json.encode(self, enc_hook=lambda array: array.tolist()) + b"\n"
+
+    @staticmethod
+    def decode(text: str | bytes) -> "Certificate":
+        """Raises InputError."""
+        try:
+            document = msgspec.json.decode(text)
+            version = document.get("version") if isinstance(document, dict) else None
+            if version is None:
+                raise InputError("this is not a certificate: it has no `version`")
+            if version != VERSION:
+                raise InputError(f"the certificate has format version {version!r:.40}; this release reads {VERSION}")
+            return msgspec.convert(document, Certificate, dec_hook=_convert)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise InputError(f"not a readable certificate: {error}") from None
+        except RecursionError:
+            raise InputError(f"the certificate is nested too deeply; the limit on nesting is {MAX_DEPTH}") from None
+
+
+def _convert(wanted: Any, value: Any) -> Any:
+    """Build the fields that msgspec does not know: nested proofs, statements and arrays."""
+    if wanted is Proof or wanted is AnyStatement:
+        package, key = ("rules", "rule") if wanted is Proof else ("statements", "about")
+        name = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(name, str):
+            raise ValueError(f"expected an object with a name under `{key}`")
+        return msgspec.convert(value, _class_named(package, name), dec_hook=_convert)
+    dtype = get_args(get_args(wanted)[1])[0]
+    try:
+        return np.array(msgspec.convert(value, list[float] if dtype is np.float64 else list[int]), dtype)
+    except OverflowError:
+        raise ValueError("a number is out of range") from None
+
+
+@cache
+def _class_named(package: str, name: str) -> type[Witness]:
+    """Only the modules that this package ships can be named, and only those in use are imported."""
+    parent = importlib.import_module(f"certify.checker.{package}")
+    for module in pkgutil.iter_modules(parent.__path__):
+        if module.name.replace("_", "-") == name:
+            found = vars(importlib.import_module(f"{parent.__name__}.{module.name}"))
+            return found[name.title().replace("-", "")]
+    raise ValueError(f"there is no {package[:-1]} called {name!r:.40}")

@@ -1,0 +1,62 @@
+"""Options that several commands share."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class Positive(click.ParamType):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = click.FLOAT.convert(value, param, ctx)
+        if not 0 < number < math.inf:
+            self.fail(f"{value!r} is not a positive, finite number", param, ctx)
+        return number
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+certificate_option = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False), metavar="CERT", help="Write the certificate here."
+)
+memory_option = click.option(
+    "--memory", type=Positive(), default=2.0, show_default=True, metavar="GB", help="For the whole process."
+)
+budget_options = _together(
+    click.option(
+        "--time-limit",
+        type=Positive(),
+        default=10.0,
+        show_default=True,
+        metavar="SECONDS",
+        help="For the whole process, reading and checking included.",
+    ),
+    memory_option,
+)
+method_option = click.option(
+    "--method", "methods", multiple=True, metavar="NAME", help="Use only the methods named; may be repeated."
+)
+reading_options = _together(
+    click.option("--beta", type=float, metavar="B", help="The inverse temperature, in place of the file's."),
+    click.option("--evidence", type=click.Path(), metavar="FILE", help="A UAI evidence file."),
+    click.option("--format", "format", metavar="NAME", help="The file's format, where its content does not tell."),
+)
+
+
+def time_left(time_limit: float) -> float:
+    """What remains of `--time-limit` now that the command has started up and read its input."""
+    return max(1e-3, time_limit - (time.monotonic() - click.get_current_context().obj))

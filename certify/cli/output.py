@@ -1,0 +1,62 @@
+"""Printing: numbers rounded outward, and users' text kept as text."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from typing import Any
+
+PROVED, REFUTED, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
+
+
+def plain(text: object) -> str:
+    """The text with control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        encoding = sys.stdout.encoding
+        print(plain(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def say_rows(rows: Iterable[tuple[str, str]]) -> None:
+    """A report: labels on the left, one fact to a line."""
+    say(*(f"{label:<9} {text}" for label, text in rows))
+
+
+def say_json(document: dict[str, Any]) -> None:
+    """One JSON object. Infinite numbers become the strings "-inf" and "inf"."""
+    print(json.dumps(_spell_infinities(document), allow_nan=False))
+
+
+def complain(message: str) -> None:
+    print(f"certify: {plain(message)}", file=sys.stderr)
+
+
+def floor_text(x: float, digits: int = 12) -> str:
+    return _rounded(x, digits, ROUND_FLOOR)
+
+
+def ceiling_text(x: float, digits: int = 12) -> str:
+    return _rounded(x, digits, ROUND_CEILING)
+
+
+def interval_text(lower: float, upper: float) -> str:
+    """Both ends rounded outward, with enough digits to show the width to about four of its own."""
+    size, width = max(abs(lower), abs(upper)), upper - lower
+    digits = min(17, max(6, 5 + int(math.log10(size / width)))) if 0 < width < math.inf else 12
+    return f"[{floor_text(lower, digits)}, {ceiling_text(upper, digits)}]"
+
+
+def _rounded(x: float, digits: int, rounding: str) -> str:
+    return f"{Context(digits, rounding).plus(Decimal(x)):g}" if math.isfinite(x) else str(x)
+
+
+def _spell_infinities(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _spell_infinities(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_spell_infinities(item) for item in value]
+    return str(value) if isinstance(value, float) and math.isinf(value) else value

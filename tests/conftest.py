@@ -1,0 +1,35 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from flint import ctx
+from hypothesis import HealthCheck, settings
+
+from certify.cli.main import main
+
+ctx.prec = 200  # 60 digits, for every use of Arb
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--corpus", type=Path, help="a folder of public models with a reference.tsv")
+
+
+@pytest.fixture
+def corpus(request):
+    return request.config.getoption("--corpus") or pytest.skip("needs --corpus DIR")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
