@@ -1,0 +1,1 @@
+"""One reader for each file format. Trusted. See docs/formats.md and proofs/formats.md."""
