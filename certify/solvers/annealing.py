@@ -1,0 +1,130 @@
+"""States of large weight, by simulated annealing."""
+
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from certify.arrays import Floats, Ints
+from certify.checker.budget import Budget
+from certify.model import Model
+from certify.solvers.feasible import feasible_states
+from certify.solvers.incidence import Spins, Tables
+from certify.solvers.loops import SMALL, fitted
+
+SHORTEST, GROWTH, LONGEST = 10, 1.5, 5000
+"""The sweeps in one run. Short runs come first, so that any budget gets some."""
+PATIENCE = 30
+"""So many runs in a row without a gain end a search."""
+
+
+def best_state(model: Model, budget: Budget) -> Ints | None:
+    """The heaviest state found, as state numbers, or None if none of positive weight was."""
+    if model.offset == -np.inf:
+        return None
+    best, record, stale = None, -np.inf, 0
+    for state, energy in annealed_states(incidence(model), budget):
+        stale += 1
+        if energy > record:
+            best, record, stale = state, energy, 0
+        if stale == PATIENCE:
+            break
+    return best
+
+
+def incidence(model: Model) -> Spins | Tables:
+    return Tables.of(model.as_factors) if model.as_ising is None else Spins.of(model.as_ising)
+
+
+def annealed_states(graph: Spins | Tables, budget: Budget, seed: int = 0) -> Iterator[tuple[Ints, float]]:
+    """Local maxima with their energies, offset aside, until the budget is spent. Without zeros, at least one."""
+    random = np.random.default_rng(seed)
+    if isinstance(graph, Spins):
+        n = len(graph.fields)
+        scale = np.sqrt((graph.couplings @ graph.couplings + graph.fields @ graph.fields) / max(n, 1))
+        hot, cold = 0.9 * scale, 0.1 * scale
+    else:
+        hot, cold = 0.5 * _typical_gap(graph), 0.05 * _typical_gap(graph)
+    sweeps, longest = float(SHORTEST), LONGEST if graph.size > SMALL else 3 * SHORTEST
+    for state in _starts(graph, budget, random):
+        temperatures = np.append(np.linspace(hot, cold, int(sweeps)), np.zeros(3))
+        yield state, cool(graph, state, temperatures, budget, random)
+        if budget.remaining == 0:
+            return
+        sweeps = min(GROWTH * sweeps, longest)
+
+
+def cool(
+    graph: Spins | Tables, state: Ints, temperatures: Floats, budget: Budget, random: np.random.Generator
+) -> float:
+    """Sweep over `state` once at each temperature, skipping to the last when time is up. Returns its energy."""
+    cached: np.ndarray  # the local fields, or the entries that the state selects
+    loop: Callable[..., None]
+    draw: Callable[..., Floats]
+    if isinstance(graph, Spins):
+        loop, cached, draw, draws = _sweep_spins, np.zeros(len(state)), random.standard_exponential, len(state)
+        fitted(_local_fields, graph.size)(graph, state, cached)
+    else:
+        loop, cached, draw, draws = _sweep_tables, graph.entries(state), random.gumbel, graph.first_state[-1]
+    batch = max(1, min(100_000 // (draws + 1), 20_000_000 // (graph.size + 1)))
+    for start in range(0, len(temperatures), batch):
+        late = budget.remaining == 0
+        some = temperatures[-1:] if late else temperatures[start : start + batch]
+        fitted(loop, graph.size)(graph, state, cached, some[:, None] * draw(size=(len(some), draws)))
+        if late:
+            break
+    if isinstance(graph, Spins):
+        return float((2 * state - 1) @ (cached + graph.fields) / 2)
+    return float(graph.values[cached].sum())
+
+
+def _starts(graph: Spins | Tables, budget: Budget, random: np.random.Generator) -> Iterator[Ints]:
+    if isinstance(graph, Tables) and np.any(graph.values == -np.inf):
+        return feasible_states(graph, budget, random)
+    states = np.full(len(graph.fields), 2) if isinstance(graph, Spins) else graph.states
+    return (random.integers(states) for _ in itertools.count())
+
+
+def _typical_gap(tables: Tables) -> float:
+    """About how much the energy changes when one variable does."""
+    finite = np.where(tables.values > -np.inf, tables.values, np.nan)
+    spans = np.fmax.reduceat(finite, tables.table_starts[:-1]) - np.fmin.reduceat(finite, tables.table_starts[:-1])
+    return float(np.sqrt(np.nansum(spans[tables.owners] ** 2) / max(len(tables.states), 1)))
+
+
+def _local_fields(spins: Spins, state: Ints, local: Floats) -> None:
+    for v in range(len(state)):
+        field = spins.fields[v]
+        for k in range(spins.starts[v], spins.starts[v + 1]):
+            field += spins.couplings[k] * (2 * state[spins.neighbours[k]] - 1)
+        local[v] = field
+
+
+def _sweep_spins(spins: Spins, state: Ints, local: Floats, allowances: Floats) -> None:
+    """Metropolis sweeps: a flip is made if it loses less than its allowance."""
+    starts, neighbours, couplings, _ = spins
+    for sweep in range(len(allowances)):
+        for v in range(len(state)):
+            change = 2.0 - 4.0 * state[v]
+            if change * local[v] + allowances[sweep, v] > 0:
+                state[v] = 1 - state[v]
+                for k in range(starts[v], starts[v + 1]):
+                    local[neighbours[k]] += change * couplings[k]
+
+
+def _sweep_tables(t: Tables, state: Ints, entries: Ints, bonuses: Floats) -> None:
+    """Gibbs sweeps: each variable takes the state whose energy plus bonus is largest."""
+    for sweep in range(len(bonuses)):
+        for v in range(len(state)):
+            step, top = 0, -np.inf
+            for s in range(t.states[v]):
+                score = bonuses[sweep, t.first_state[v] + s]
+                for k in range(t.starts[v], t.starts[v + 1]):
+                    slot = t.slots[k]
+                    score += t.values[entries[t.owners[slot]] + (s - state[v]) * t.strides[slot]]
+                if score > top:
+                    step, top = s - state[v], score
+            if step != 0:
+                state[v] += step
+                for k in range(t.starts[v], t.starts[v + 1]):
+                    entries[t.owners[t.slots[k]]] += step * t.strides[t.slots[k]]
