@@ -5,7 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from certify.errors import require
+from certify.rigor.elementary import log
 from certify.rigor.floats import down, up
 from certify.rigor.intervals import Interval
 
@@ -46,6 +49,13 @@ class Bounds:
     def printable(self) -> Bounds:
         """One step wider, so that the shortest decimals of the two ends are bounds too."""
         return self.widened(0.0)
+
+    def in_base_10(self) -> Bounds:
+        """From bounds on a natural logarithm."""
+        if self.upper == -math.inf:
+            return ZERO
+        with np.errstate(all="ignore"):
+            return Bounds.of(Interval(np.array(self.lower), np.array(self.upper)) / log(10.0)).printable()
 
 
 ZERO = Bounds(-math.inf, -math.inf)

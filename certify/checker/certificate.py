@@ -1,6 +1,7 @@
 """The certificate format. docs/certificates.md is its specification."""
 
 import importlib
+import os
 import pkgutil
 from functools import cache
 from typing import Any, Protocol, get_args, runtime_checkable
@@ -11,6 +12,7 @@ import numpy as np
 from certify.checker.budget import MAX_DEPTH, Budget
 from certify.checker.proof import Proof, Witness
 from certify.errors import InputError, require
+from certify.files import write_atomically
 from certify.model.instance import Instance, Reading
 
 VERSION = 1
@@ -46,6 +48,9 @@ class Certificate(Witness, frozen=True):
     def encode(self) -> bytes:
         return msgspec.json.encode(self, enc_hook=lambda array: array.tolist()) + b"\n"
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(path, self.encode())
+
     @staticmethod
     def decode(text: str | bytes) -> "Certificate":
         """Raises InputError."""
@@ -71,9 +76,9 @@ def _convert(wanted: Any, value: Any) -> Any:
         if not isinstance(name, str):
             raise ValueError(f"expected an object with a name under `{key}`")
         return msgspec.convert(value, _class_named(package, name), dec_hook=_convert)
-    dtype = get_args(get_args(wanted)[1])[0]
+    whole = get_args(get_args(wanted)[1]) == (np.int64,)
     try:
-        return np.array(msgspec.convert(value, list[float] if dtype is np.float64 else list[int]), dtype)
+        return np.array(msgspec.convert(value, list[int] if whole else list[float]), np.int64 if whole else np.float64)
     except OverflowError:
         raise ValueError("a number is out of range") from None
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import msgspec
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from certify.arrays import Ints
 from certify.checker.bounds import ZERO, Bounds
 from certify.checker.budget import Budget
-from certify.errors import Rejected, require
+from certify.errors import InputError, Rejected, require
 from certify.model import Ising, Model
 from certify.rigor.elementary import LN2, log
 from certify.rigor.floats import magnitude, require_ieee
@@ -23,7 +23,7 @@ class Proof(Protocol):
 
     def view(self, model: Model) -> Model: ...
 
-    def bound(self, model: Model, budget: Budget) -> Bounds: ...
+    def bound(self, model: Any, budget: Budget) -> Bounds: ...
 
 
 class Witness(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, eq=False):
@@ -37,8 +37,8 @@ class Rule(Witness, frozen=True, tag_field="rule"):
         """The form of the model that the rule works on."""
         return model
 
-    def bound(self, model, budget: Budget) -> Bounds:  # type: ignore[no-untyped-def]  # the type that `view` gives
-        """Bounds on log Z for the energy as stored, slack aside. The offset is finite. Call `check`, not this."""
+    def bound(self, model: Any, budget: Budget) -> Bounds:
+        """Bounds on log Z of the view as stored, slack aside. The offset is finite. Call `check`, not this."""
         raise NotImplementedError
 
 
@@ -67,6 +67,8 @@ def check(model: Model, proof: Proof, budget: Budget) -> Bounds:
             return proof.bound(view, budget.deeper()).widened(view.slack)
         except np.linalg.LinAlgError as error:
             raise Rejected(f"a matrix of the witness cannot be factored: {error}") from None
+        except InputError as error:
+            raise Rejected(f"the witness leads to a model that is out of range: {error}") from None
 
 
 def check_all(model: Model, proofs: Iterable[Proof], budget: Budget) -> Bounds:

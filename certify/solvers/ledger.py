@@ -8,7 +8,7 @@ from typing import Any
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.proof import Proof, Trivial, check
-from certify.errors import Rejected
+from certify.errors import OutOfTime, Rejected
 from certify.model import Model
 
 EXACT_WIDTH = 1e-9
@@ -34,8 +34,10 @@ class Ledger:
         self.model, self.budget, self.width, self.on_progress = model, budget, width, on_progress
         self.lower = self.upper = Entry("trivial", None, check(model, Trivial(), Budget()))
         self.memo: dict[str, Any] = {}  # what a solver wants to find again when it is next called
+        self.by_method: dict[str, Bounds] = {}
         self.rejections: list[str] = []
-        self._lock = threading.Lock()
+        self.faults: list[str] = []
+        self._lock, self._closed = threading.Lock(), False
 
     @property
     def bounds(self) -> Bounds:
@@ -61,6 +63,9 @@ class Ledger:
             self.rejections.append(f"{method}: {reason}")
             return Bounds()
         with self._lock:
+            if self._closed:
+                raise OutOfTime
+            self.by_method[method] = self.by_method.get(method, Bounds()) & entry.bounds
             if entry.bounds.lower > self.lower.bounds.lower:
                 self.lower = entry
             if entry.bounds.upper < self.upper.bounds.upper:
@@ -68,3 +73,9 @@ class Ledger:
         if self.on_progress is not None:
             self.on_progress(self)
         return entry.bounds
+
+    def closed(self) -> "Ledger":
+        """Take no more entries, so that the bounds and the proofs that are read next belong together."""
+        with self._lock:
+            self._closed = True
+        return self

@@ -1,0 +1,19 @@
+"""Li and Risteski's relaxation, with n ln 2 as the entropy. See proofs/sdp.md."""
+
+from certify.arrays import Floats
+from certify.checker.bounds import Bounds
+from certify.checker.budget import Budget
+from certify.checker.passes.squares import dual_matrix, upper_bound
+from certify.checker.proof import IsingRule, require_length
+from certify.model import Ising
+from certify.rigor.definite import psd_defect
+from certify.rigor.elementary import LN2
+
+
+class Sdp(IsingRule, frozen=True, tag="sdp"):
+    diagonal: Floats  # one entry for each spin, then one for the spin that carries the fields
+
+    def bound(self, model: Ising, budget: Budget) -> Bounds:
+        require_length(self.diagonal, model.n + 1, "diagonal")
+        matrix = dual_matrix(model, self.diagonal, budget)
+        return upper_bound(model, matrix, psd_defect(matrix), LN2 * model.n)

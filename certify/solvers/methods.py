@@ -1,0 +1,115 @@
+"""The methods that a user can name, and the solvers behind them. A solver is imported when it is first run."""
+
+import difflib
+import importlib
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from certify.checker.budget import Budget
+from certify.errors import InputError
+from certify.model import Model
+from certify.solvers.ledger import Ledger
+
+METHODS = (
+    *("exact", "sdp", "logdet", "gaussian", "quadratic", "trw", "mini-bucket"),
+    *("incomplete", "mean-field", "rounding", "search"),
+)
+RELAXATIONS = ("sdp", "logdet", "gaussian")
+SOLVERS = ("dual", "scs")
+INEQUALITIES = ("pairwise", "triangle")
+
+DENSE = 24
+"""With more neighbours than this on average, the methods that work on tables have nothing to offer."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the user asked for. With no methods named, the scheduler chooses."""
+
+    methods: tuple[str, ...] = ()
+    solver: str = "dual"
+    inequalities: str | None = None
+    level: int = 1
+    local: int = 0
+
+    def __post_init__(self) -> None:
+        for method in self.methods:
+            _require_among("method", method, METHODS)
+        _require_among("solver", self.solver, SOLVERS)
+        if self.inequalities is not None:
+            _require_among("inequalities", self.inequalities, INEQUALITIES)
+        if self.level < 1 or self.local < 0:
+            raise InputError("the Lasserre level starts at 1, and the local level at 0")
+        if self.refines_relaxations and not self.methods:
+            object.__setattr__(self, "methods", (*self.relaxations, "mean-field", "rounding"))
+        if self.refines_relaxations and not set(self.methods) & set(self.relaxations):
+            raise InputError(f"those options belong to the methods {', '.join(self.relaxations)}; name one of them")
+
+    @property
+    def climbs_hierarchy(self) -> bool:
+        return self.level > 1 or self.local > 0
+
+    @property
+    def refines_relaxations(self) -> bool:
+        return self.solver != "dual" or self.inequalities is not None or self.climbs_hierarchy
+
+    @property
+    def relaxations(self) -> tuple[str, ...]:
+        return RELAXATIONS[1::-1] if self.climbs_hierarchy else RELAXATIONS[::-1]
+
+    def allows(self, method: str) -> bool:
+        return not self.methods or method in self.methods
+
+
+@dataclass(frozen=True)
+class Solver:
+    method: str
+    side: Literal["lower", "upper"]
+    home: str  # module and function, below certify.solvers
+    arguments: tuple[Any, ...] = ()
+
+    def __call__(self, ledger: Ledger, budget: Budget) -> None:
+        module, _, function = self.home.rpartition(".")
+        getattr(importlib.import_module(f"certify.solvers.{module}"), function)(ledger, budget, *self.arguments)
+
+
+def solvers_for(model: Model, choice: Choice) -> list[Solver]:
+    """The one-sided solvers that are worth a try, the quickest to give a fair answer first."""
+    solvers = [
+        Solver("mean-field", "lower", "mean_field.solve"),
+        Solver("quadratic", "upper", "relaxations.quadratic.solve"),
+        Solver("incomplete", "upper", "incomplete.solve_upper"),
+        Solver("incomplete", "lower", "incomplete.solve_lower"),
+        Solver("mini-bucket", "upper", "mini_bucket.solve"),
+        Solver("rounding", "lower", "rounding.solve"),
+        Solver("mean-field", "lower", "structured.solve"),
+        Solver("search", "upper", "search.solve"),
+        *(_relaxation(method, model, choice) for method in RELAXATIONS[::-1]),
+        Solver("trw", "upper", "trw.solve"),
+    ]
+    return [solver for solver in solvers if solver.method in (choice.methods or _promising(model))]
+
+
+def _promising(model: Model) -> set[str]:
+    """`quadratic` is at least as tight as `sdp` and beats the log-determinant family; mini-buckets contain `trw`."""
+    spins = model.as_ising
+    if spins is None:
+        return {"mean-field", "incomplete", "mini-bucket", "search"}
+    on_tables = {"incomplete", "mini-bucket"} if 2 * len(spins.pairs) <= DENSE * spins.n else set()
+    return {"mean-field", "quadratic", "rounding"} | on_tables
+
+
+def _relaxation(method: str, model: Model, choice: Choice) -> Solver:
+    if model.as_ising is None:
+        return Solver(method, "upper", "potts.solve", (method,))
+    if choice.climbs_hierarchy:
+        return Solver(method, "upper", "hierarchy.solve", (method, choice.level, choice.local, choice.inequalities))
+    home = "relaxations.reference.solve" if choice.solver == "scs" else "relaxations.spectral.solve"
+    return Solver(method, "upper", home, (method, choice.inequalities))
+
+
+def _require_among(what: str, name: str, known: tuple[str, ...]) -> None:
+    if name not in known:
+        close = difflib.get_close_matches(str(name), known, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+        raise InputError(f"unknown {what} {name!r}; {hint}")

@@ -1,0 +1,1 @@
+"""Upper bounds from second moments: `sdp`, `logdet`, `gaussian` and `quadratic`."""

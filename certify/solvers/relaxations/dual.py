@@ -1,0 +1,142 @@
+"""The dual that all the relaxations share: one variable for each spin, and one for each inequality in use.
+
+With M = Diag(d) − A − Σ λ·bbᵀ, the energy is at most ½ tr M − ½x̃ᵀMx̃ + Σ λ. A relaxation bounds the log Z
+of the first two terms by a convex function of M, whose gradient is ½(I − X) for its optimal moment matrix X.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from certify.arrays import Floats, Ints
+from certify.checker.budget import Budget
+from certify.checker.passes.squares import MATRICES, lifted
+from certify.checker.proof import Proof
+from certify.checker.rules.triangles import Triangles, penalised
+from certify.model import Ising
+from certify.solvers.descent import Point, Preconditioner, minimise
+from certify.solvers.relaxations.cuts import Cuts, Separator
+
+FLOPS = 2.5e10
+"""A modest speed for one core in a matrix product, to tell which sizes are hopeless before anything is timed."""
+
+WARMEST, COOLING = 8.0, 5.0
+"""Strong couplings are approached in stages: from this spectral norm, by this factor each time."""
+
+
+@dataclass(frozen=True)
+class Optimum:
+    value: float
+    moments: Floats  # X, of order n + 1
+    softness: Callable[[], Floats]  # W, about M⁻¹, such that the Hessian is about ½ X ⊗ W
+
+
+class Relaxation(Protocol):
+    def __call__(self, matrix: Floats) -> Optimum | None:
+        """None where M is infeasible."""
+
+
+def affordable(model: Ising, budget: Budget, products: float) -> bool:
+    """Whether so many n × n matrix products fit."""
+    return 8.0 * (MATRICES + 6) * model.n**2 <= budget.memory and 2 * products * model.n**3 <= FLOPS * budget.remaining
+
+
+class Dual:
+    def __init__(self, model: Ising, relaxation: Relaxation) -> None:
+        self.model, self.n, self.energy, self.relaxation = model, model.n, lifted(model), relaxation
+        self.cuts = Cuts(model.n + 1, np.empty((0, 3), np.int64))
+        self.norm = _spectral_norm(self.energy)
+        self.scale = min(1.0, WARMEST / max(self.norm, 1.0))  # of the energy, as it is being solved for
+        self.seconds = 0.0  # for one evaluation
+        self.restart(np.full(model.n, 1.1 * self.scale * self.norm + 1))
+
+    def restart(self, variables: Floats) -> None:
+        """Evaluate afresh, after a change to the problem, raising the diagonal until it is feasible."""
+        lift = 2.0**-10
+        while (point := self._evaluate(variables)) is None:
+            if not np.isfinite(variables).all():
+                raise FloatingPointError("the dual has no feasible point in range")
+            variables = variables + lift * (np.arange(len(variables)) < self.n)
+            lift *= 4
+        self.point = point
+
+    def descend(self, budget: Budget, tolerance: float, steps: int = 1000) -> float:
+        """Returns the gain."""
+        before = self.point.value
+        self.point = minimise(self._evaluate, self.point, budget, tolerance, steps, signed=self.n)
+        return before - self.point.value
+
+    def cool(self, scale: float, budget: Budget, separate: Separator | None = None) -> None:
+        """Bring the energy's scale up to `scale`. A multiple of a feasible point is feasible."""
+        while self.scale < scale:
+            self.descend(budget, tolerance=1e-3)
+            if separate is not None and budget.remaining > 0:
+                self.add_cuts(separate)
+                self.descend(budget, tolerance=1e-3)
+            colder = min(scale, self.scale * COOLING) if budget.remaining > 0 else scale
+            variables, self.scale = self.point.at * (colder / self.scale), colder
+            self.restart(variables)
+
+    def add_cuts(self, separate: Separator) -> int:
+        """Returns how many inequalities are violated."""
+        found = separate(self.optimum().moments)
+        self.cuts, multipliers = self.cuts.renewed(self.point.at[self.n :], found)
+        self.restart(np.append(self.point.at[: self.n], multipliers))
+        return len(found)
+
+    def optimum(self) -> Optimum:
+        optimum = self.relaxation(self.matrix(self.point.at))
+        assert optimum is not None
+        return optimum
+
+    def matrix(self, variables: Floats) -> Floats:
+        matrix = -self.scale * self.energy
+        if len(self.cuts.rows):
+            matrix -= self.cuts.combination(variables[self.n :])
+        matrix[np.diag_indices(self.n)] += variables[: self.n]
+        return matrix
+
+    def penalised(self) -> Ising:
+        """The model with the inequalities added."""
+        return penalised(self.model, *self._cuts_in_use())
+
+    def with_cuts(self, proof: Proof) -> Proof:
+        """A proof about the model, from one about the penalised model."""
+        literals, multipliers = self._cuts_in_use()
+        return Triangles(literals, multipliers, proof) if len(literals) else proof
+
+    def _cuts_in_use(self) -> tuple[Ints, Floats]:
+        multipliers = self.point.at[self.n :] / self.scale
+        return self.cuts.rows[multipliers > 0].ravel(), multipliers[multipliers > 0]
+
+    def _evaluate(self, variables: Floats) -> Point | None:
+        start = time.monotonic()
+        optimum = self.relaxation(self.matrix(variables))
+        if optimum is None or not np.isfinite(optimum.value):
+            return None
+        self.seconds = time.monotonic() - start
+        n, cuts, moments = self.n, self.cuts, optimum.moments
+        squares = cuts.squares(moments)
+
+        def preconditioner() -> Preconditioner:
+            softness = optimum.softness()
+            hessian = moments[:n, :n] * softness[:n, :n]
+            hessian[np.diag_indices(n)] += 1e-12 * hessian.max(initial=0.0) + 1e-6 * softness.diagonal()[:n] + 1e-300
+            inverse = 2 * np.linalg.inv(hessian)
+            lengths = 2 / (np.maximum(squares, 1) * cuts.squares(softness) + 1e-9)
+            return lambda gradient: np.append(inverse @ gradient[:n], lengths * gradient[n:])
+
+        value = optimum.value + variables[n:].sum()
+        return Point(variables, value, np.append(1 - moments.diagonal()[:n], squares - 1) / 2, preconditioner)
+
+
+def _spectral_norm(matrix: Floats) -> float:
+    """An estimate from below, by the power method."""
+    vector, norm = np.random.default_rng(0).standard_normal(len(matrix)), 0.0
+    for _ in range(20):
+        vector = matrix @ (vector / max(float(np.linalg.norm(vector)), 1e-150))
+        norm = float(np.linalg.norm(vector))
+    return norm

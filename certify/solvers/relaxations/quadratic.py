@@ -1,0 +1,161 @@
+"""`quadratic`: optimise the diagonal and the order, then add inequalities and an exact core as time allows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from certify.arrays import Floats, Ints
+from certify.checker.budget import Budget
+from certify.checker.proof import Proof
+from certify.checker.rules.quadratic import Quadratic, touching_points
+from certify.model import Ising
+from certify.solvers import exact
+from certify.solvers.ledger import Ledger
+from certify.solvers.relaxations import cuts
+from certify.solvers.relaxations.core import enumerate_moments
+from certify.solvers.relaxations.dual import FLOPS, Dual, Optimum, affordable
+
+CHECKING = 8
+"""The checker takes as long as about so many evaluations."""
+
+STEPS = 16
+"""Between changes to the problem."""
+
+LARGEST_CORE = 33
+
+
+def solve(ledger: Ledger, budget: Budget) -> None:
+    model = ledger.model.as_ising
+    if model is None or model.n == 0 or not affordable(model, budget, products=8):
+        return
+    campaign = ledger.memo["quadratic"] = ledger.memo.get("quadratic") or Campaign(model)
+    while not ledger.settled:
+        search = budget.within(budget.remaining - min(CHECKING * campaign.dual.seconds, budget.remaining / 2))
+        if not campaign.advance(search):
+            return
+        ledger.submit("quadratic", campaign.proof(ledger.budget))
+        if search.remaining == 0:
+            return
+
+
+class Campaign:
+    """Three ways to improve the bound, each pursued until it stops paying: the order, triangles, a larger core."""
+
+    def __init__(self, model: Ising) -> None:
+        strength = np.bincount(model.pairs.ravel(), np.repeat(model.couplings**2, 2), model.n)
+        self.elimination = Elimination(np.argsort(strength))
+        self.dual = Dual(model, self.elimination)
+        self.moves = [self._reorder, self._add_triangles]
+        self.worthwhile = 1e-4 * model.n  # nats
+
+    def advance(self, budget: Budget) -> bool:
+        """Finish the present move, or spend the budget on it. False if there is nothing left to try."""
+        if not self.moves and not self._grow_core(budget):
+            return False
+        self.dual.cool(1.0, budget)
+        self.dual.descend(budget, self.worthwhile / 20, STEPS)
+        while budget.remaining > 3 * self.dual.seconds:
+            before = self.dual.point.value
+            self.moves[0]()
+            self.dual.descend(budget, self.worthwhile / 20, STEPS)
+            if before - self.dual.point.value < self.worthwhile and budget.remaining > 0:
+                self.moves.pop(0)
+                break
+        return True
+
+    def proof(self, budget: Budget) -> Proof:
+        dual, order = self.dual, self.elimination.order[: self.dual.n - self.elimination.core]
+        proof = Quadratic(order, dual.matrix(dual.point.at).diagonal()[order])
+        if self.elimination.core and (planned := exact.plan(proof.eliminate(dual.penalised(), budget)[0], budget)):
+            proof = Quadratic(proof.order, proof.diagonal, [planned[0]])
+        return dual.with_cuts(proof)
+
+    def _reorder(self) -> None:
+        self._change(Elimination(smallest_pivots_first(self.dual.matrix(self.dual.point.at)[:-1, :-1])))
+
+    def _add_triangles(self) -> None:
+        self.dual.add_cuts(cuts.triangles)
+
+    def _grow_core(self, budget: Budget) -> bool:
+        """To the largest that some dozens of steps can afford, and never the whole model: that is `exact`."""
+        affordable_core = int(np.log2(1 + FLOPS * budget.remaining / 6 / 100))
+        core = min(affordable_core, self.elimination.core + 6 if self.elimination.core else 20, LARGEST_CORE)
+        core = min(core, self.dual.n // 2 + 3, self.dual.n - 1)
+        if core <= self.elimination.core + 1 or 8.0 * 8 * 4 ** (core / 3 + 1) > budget.memory / 2:
+            return False
+        larger = Elimination(self.elimination.order, core)
+        if not np.isfinite(getattr(larger(self.dual.matrix(self.dual.point.at)), "value", np.nan)):
+            return False  # too cold for plain floats
+        self._change(larger)
+        self.moves.append(self._add_triangles)
+        return True
+
+    def _change(self, elimination: Elimination) -> None:
+        self.elimination = self.dual.relaxation = elimination
+        self.dual.restart(self.dual.point.at)
+
+
+@dataclass(frozen=True)
+class Elimination:
+    order: Ints  # of all the spins
+    core: int = 0  # how many of the last are summed exactly
+
+    def __call__(self, matrix: Floats) -> Optimum | None:
+        order, gone = np.append(self.order, len(self.order)), len(self.order) - self.core
+        matrix = matrix.take(order, axis=0).take(order, axis=1)
+        try:
+            head = np.linalg.cholesky(matrix[:gone, :gone])
+        except np.linalg.LinAlgError:
+            return None
+        inverse, pivots = _triangular_inverse(head), head.diagonal() ** 2
+        sums, variances = _two_point_sums(pivots)
+        tail = inverse @ matrix[:gone, gone:]
+        core_log_z, core_moments = enumerate_moments(tail.T @ tail - matrix[gone:, gone:])
+        # Each spin is a linear function of the later ones, plus uncorrelated noise.
+        response = np.vstack((-inverse.T @ tail, np.eye(self.core + 1)))
+        noise = inverse * np.sqrt(pivots * variances)[:, None]
+        moments = response @ core_moments @ response.T
+        moments[:gone, :gone] += noise.T @ noise
+        back = np.argsort(order)
+
+        def softness() -> Floats:
+            means = core_moments[-1]
+            soft = response @ (core_moments - np.outer(means, means)) @ response.T
+            soft[:gone, :gone] += inverse.T @ inverse
+            return soft.take(back, axis=0).take(back, axis=1)
+
+        value = np.trace(matrix) / 2 + sums.sum() + core_log_z
+        return Optimum(value, moments.take(back, axis=0).take(back, axis=1), softness)
+
+
+def _two_point_sums(pivots: Floats) -> tuple[Floats, Floats]:
+    """The checker's function and −2 times its slope. Below 1, where no optimum lies, a barrier takes its place."""
+    xi = touching_points(pivots)
+    ordered = np.logaddexp(xi, -xi) - xi * xi / (2 * pivots) - pivots / 2
+    sums = np.where(pivots > 1, ordered, np.log(2) - (1 + np.log(pivots)) / 2)
+    return sums, np.where(pivots > 1, 1 - np.tanh(xi) ** 2, 1 / pivots)
+
+
+def _triangular_inverse(lower: Floats) -> Floats:
+    """By halves, on NumPy's matrix products: SciPy's dtrtri would bring a second BLAS and hold the GIL."""
+    if len(lower) <= 32:
+        return np.linalg.inv(lower)
+    half, inverse = len(lower) // 2, np.zeros_like(lower)
+    inverse[:half, :half] = top = _triangular_inverse(lower[:half, :half])
+    inverse[half:, half:] = bottom = _triangular_inverse(lower[half:, half:])
+    inverse[half:, :half] = -bottom @ (lower[half:, :half] @ top)
+    return inverse
+
+
+def smallest_pivots_first(matrix: Floats) -> Ints:
+    """The bound loses least when the pivots are even, so take the loosest spin next."""
+    n = len(matrix)
+    order, rows, pivots = np.empty(n, np.int64), np.empty((n, n)), matrix.diagonal().copy()
+    for step in range(n):
+        order[step] = spin = pivots.argmin()
+        rows[step] = (matrix[spin] - rows[:step, spin] @ rows[:step]) / np.sqrt(max(pivots[spin], 0.5))
+        pivots -= rows[step] ** 2
+        pivots[spin] = np.inf
+    return order

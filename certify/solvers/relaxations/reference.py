@@ -1,0 +1,81 @@
+"""The relaxations as the papers print them, solved by CVXPY and SCS. Slow, and easy to compare with the papers."""
+
+import warnings
+
+import cvxpy as cp
+import numpy as np
+
+from certify.arrays import Floats, Ints
+from certify.checker.budget import Budget
+from certify.checker.passes.squares import lifted
+from certify.checker.proof import Proof
+from certify.checker.rules.gaussian import Gaussian
+from certify.checker.rules.sdp import Sdp
+from certify.checker.rules.triangles import Triangles
+from certify.model import Ising
+from certify.solvers.ledger import Ledger
+from certify.solvers.relaxations.cuts import SEPARATORS, Cuts
+from certify.solvers.relaxations.spectral import UNIFORM_RADII, normal_radii
+
+BYTES_PER_ENTRY = 20_000
+"""Of the moment matrix, in CVXPY and SCS together."""
+
+
+def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None = None) -> None:
+    """Solve, then move to the best law of the radius and add violated inequalities, until neither changes."""
+    model = ledger.model.as_ising
+    if model is None or model.n == 0 or BYTES_PER_ENTRY * model.n**2 > budget.memory:
+        return
+    family = {"sdp": None, "logdet": UNIFORM_RADII, "gaussian": normal_radii()}[method]
+    law, best = 0 if family is None else len(family.centres) // 5, np.inf
+    cuts = Cuts(model.n + 1, np.empty((0, 3), np.int64))
+    while budget.remaining > 0:
+        solution = solve_program(model, None if family is None else family.kappas[law], cuts.rows, budget.remaining)
+        if solution is None:
+            return
+        _, moments, diagonal, multipliers = solution
+        proof: Proof = Sdp(diagonal)
+        if family is not None:
+            matrix = -lifted(model) - cuts.combination(multipliers)
+            np.fill_diagonal(matrix, diagonal)
+            law, _ = family.best_law(np.maximum(np.linalg.eigvalsh(matrix[:-1, :-1]), 1e-9))
+            proof = Gaussian(diagonal[:-1], family.centres[law])
+        upper = ledger.submit(
+            method, Triangles(cuts.rows.ravel(), multipliers, proof) if len(cuts.rows) else proof
+        ).upper
+        found = cuts.rows[:0] if inequalities is None else SEPARATORS[inequalities](moments)
+        if not upper < best - 1e-6 * abs(upper) or (len(found) == 0 and method != "gaussian"):
+            return
+        best, (cuts, _) = upper, cuts.renewed(np.ones(len(multipliers)), found)
+
+
+def solve_program(
+    model: Ising, kappa: float | None, triangles: Ints, seconds: float
+) -> tuple[float, Floats, Floats, Floats] | None:
+    """The optimum without its constants, the moment matrix, and the multipliers of the diagonal and the triangles.
+
+    With no `kappa` this is Li and Risteski's (2), or their (3) for a ferromagnet. With ¾ it is Wainwright and Jordan's.
+    """
+    n = model.n
+    moments = cp.Variable((n + 1, n + 1), PSD=True)
+    objective = cp.sum(cp.multiply(lifted(model), moments)) / 2
+    unit_diagonal = cp.diag(moments) == 1
+    constraints = [unit_diagonal]
+    if kappa is not None:
+        objective += cp.log_det(moments + (1 - kappa) / kappa * np.diag(np.arange(n + 1) < n)) / 2
+    elif np.all(lifted(model) >= 0) and len(triangles) == 0:
+        constraints.append(moments >= 0)  # its multipliers are never needed: see proofs/sdp.md
+    if len(triangles):
+        (i, j, k), (a, b, c) = triangles.T // 2, 1 - 2 * (triangles.T % 2)
+        sides = cp.multiply(a * b, moments[i, j]), cp.multiply(a * c, moments[i, k]), cp.multiply(b * c, moments[j, k])
+        constraints.append(1 + sum(sides) >= 0)
+    problem = cp.Problem(cp.Maximize(objective), constraints)
+    with warnings.catch_warnings(action="ignore"):  # about inaccuracy, which the checker charges for
+        try:
+            problem.solve(cp.SCS, eps=1e-6, time_limit_secs=min(0.8 * seconds, 1e6))
+        except cp.SolverError:
+            return None
+    if moments.value is None:
+        return None
+    multipliers = np.maximum(constraints[-1].dual_value, 0) if len(triangles) else np.empty(0)
+    return problem.value, moments.value, 2 * np.ravel(unit_diagonal.dual_value), multipliers

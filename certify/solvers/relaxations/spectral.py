@@ -1,0 +1,103 @@
+"""`sdp`, `logdet` and `gaussian` by their n-variable duals, at one eigendecomposition a step."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from certify.arrays import Floats
+from certify.checker.budget import Budget
+from certify.checker.proof import Proof
+from certify.checker.rules.gaussian import MAX_CENTRE, Gaussian
+from certify.checker.rules.sdp import Sdp
+from certify.solvers.ledger import Ledger
+from certify.solvers.relaxations.cuts import SEPARATORS, Separator
+from certify.solvers.relaxations.dual import Dual, Optimum, affordable
+
+ACCURACY = 1e-7
+"""Relative to the bound."""
+
+CHECKING = 5
+"""The checker takes as long as about so many evaluations."""
+
+
+@dataclass(frozen=True)
+class Spectral:
+    """Entropy at most ½ ln det(κ·cov + (1 − κ)·I) + n·gap, for the best of some laws of the radius."""
+
+    centres: list[float | None]
+    kappas: Floats
+    gaps: Floats
+
+    def best_law(self, eigenvalues: Floats) -> tuple[int, float]:
+        """Its index, and the least of ½(1 − κ) tr Λ − ½ ln det Λ − n/2 + n·gap over κΛ ⪯ M."""
+        n, kappa = len(eigenvalues), self.kappas
+        noise = np.maximum(1 - kappa, 1e-300)
+        active = np.searchsorted(eigenvalues, kappa / noise)
+        sums, logs = (np.append(0.0, np.cumsum(terms))[active] for terms in (eigenvalues, np.log(eigenvalues)))
+        twice = noise / kappa * sums - logs + active * (np.log(kappa) - 1) + (n - active) * np.log(noise)
+        values = twice / 2 + n * self.gaps
+        return int(values.argmin()), float(values.min())
+
+    def __call__(self, matrix: Floats) -> Optimum | None:
+        eigenvalues, vectors = np.linalg.eigh(matrix[:-1, :-1])
+        if not np.all(eigenvalues > 0):
+            return None
+        law, entropy = self.best_law(eigenvalues)
+        pull = -matrix[-1, :-1] @ vectors
+        means = np.append(vectors @ (pull / eigenvalues), 1.0)
+        spread = vectors * np.sqrt(np.maximum(1 / eigenvalues + 1 - 1 / self.kappas[law], 0))
+        moments = np.outer(means, means)
+        moments[:-1, :-1] += spread @ spread.T
+        value = (np.trace(matrix) - matrix[-1, -1] + pull @ (pull / eigenvalues)) / 2 + entropy
+        return Optimum(value, moments, lambda: np.pad(vectors / eigenvalues @ vectors.T, (0, 1)))
+
+
+UNIFORM_RADII = Spectral([None], np.array([0.75]), np.array([math.log(2 * math.pi * math.e / 3) / 2]))
+BARRIER = Spectral([None], np.ones(1), np.zeros(1))
+"""½ ln det cov alone. As the energy is scaled up, its optimum follows the central path to that of `sdp`."""
+
+
+@cache
+def normal_radii() -> Spectral:
+    """The laws of `radius_law` on a fine grid, in plain floats."""
+    t = np.round(np.sinh(np.linspace(0, math.asinh(MAX_CENTRE), 800)), 4)
+    mass = np.array([math.erfc(-centre / math.sqrt(2)) / 2 for centre in t])
+    mills = np.exp(-t * t / 2) / math.sqrt(2 * math.pi) / mass
+    second = 1 + t * (t + mills)
+    return Spectral(t.tolist(), (t + mills) ** 2 / second, (np.log(second) + t * mills) / 2 - np.log(mass))
+
+
+def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None = None) -> None:
+    model = ledger.model.as_ising
+    if model is None or not affordable(model, budget, products=60 if method == "sdp" else 12):
+        return
+    family = BARRIER if method == "sdp" else UNIFORM_RADII if method == "logdet" else normal_radii()
+    dual = ledger.memo.pop(method, None) or Dual(model, family)
+    budget = budget.within(budget.remaining - min(CHECKING * dual.seconds, budget.remaining / 2))
+    # On the central path the gap is n / (2·scale), and the bound is at least about n and about the norm.
+    scale = 1 / ACCURACY / max(1.0, dual.norm / (model.n + 1)) if method == "sdp" else 1.0
+    cooled = _optimise(dual, budget, SEPARATORS.get(inequalities), scale)
+    matrix = dual.matrix(dual.point.at) / dual.scale
+    spins, fields = matrix[:-1, :-1], matrix[-1, :-1]
+    proof: Proof
+    if method == "sdp":
+        proof = Sdp(np.append(spins.diagonal(), fields @ np.linalg.solve(spins, fields)))
+    else:
+        proof = Gaussian(spins.diagonal().copy(), family.centres[family.best_law(np.linalg.eigvalsh(spins))[0]])
+    ledger.submit(method, dual.with_cuts(proof))
+    if cooled:  # a point that was hurried to its scale is a poor start
+        ledger.memo[method] = dual
+
+
+def _optimise(dual: Dual, budget: Budget, separate: Separator | None, scale: float) -> bool:
+    """Returns whether there was time to cool."""
+    dual.cool(scale, budget, separate)
+    cooled = budget.remaining > 0
+    tolerance = ACCURACY / 10 * max(1.0, abs(dual.point.value))
+    dual.descend(budget, tolerance)
+    while separate is not None and budget.remaining > 0 and dual.add_cuts(separate):
+        if dual.descend(budget, tolerance) < tolerance:
+            break
+    return cooled
