@@ -67,6 +67,10 @@ def precision(digits: int) -> AbstractContextManager[None]:
     return _working_bits(max(53, digits * 10 // 3 + 3))
 
 
+def current_bits() -> int:
+    return _bits.get()
+
+
 def hull(a: Any, b: Any) -> Real:
     """The smallest interval that holds both."""
     a, b = real(a), real(b)
