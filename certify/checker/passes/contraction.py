@@ -1,6 +1,5 @@
 """log Z by contracting a network along a tree. See proofs/exact.md."""
 
-import math
 from collections.abc import Callable, Collection
 from fractions import Fraction
 from functools import partial, reduce

@@ -39,6 +39,8 @@ class Network:
     @staticmethod
     def of(model: FactorGraph, mirror: int | None, rounds: int, budget: Budget) -> Network | None:
         """None if Z = 0."""
+        if model.offset == -math.inf:
+            return None
         budget.demand(memory=BYTES_KEPT * model.states.sum(dtype=float))
         first = starts_of(model.states)
         allowed = np.ones(first[-1], bool)
@@ -94,6 +96,7 @@ class Cost(NamedTuple):
     work: int = 0  # multiplications, or their like
     peak: int = 0  # bytes, if each tensor is dropped once it is used
     total: int = 0  # bytes, if all are kept
+    left: int = 0  # bytes in the tensors that are not used up
 
 
 @dataclass(frozen=True)
@@ -178,4 +181,4 @@ def _traced(
         work += size * terms + MERGE_WORK
         merges.append(Merge(left, right, result, gone))
     working = BYTES_WORKING * widest
-    return merges, Cost(work, BYTES_KEPT * peak + working, BYTES_KEPT * total + working)
+    return merges, Cost(work, BYTES_KEPT * peak + working, BYTES_KEPT * total + working, BYTES_KEPT * live)

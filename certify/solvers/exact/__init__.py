@@ -11,7 +11,7 @@ from certify.solvers.ledger import Ledger
 from certify.solvers.orders import graph_of_scopes, greedy_order
 
 
-def plan(model: Model, budget: Budget) -> tuple[Exact, float] | None:
+def plan(model: Model, budget: Budget, purpose: str = "log_z") -> tuple[Exact, float] | None:
     """A proof and the seconds that checking it should take, or None if none was found that fits the budget."""
     none = np.empty(0, np.int64)
     network = Network.of(model.as_factors, None, 100, budget)

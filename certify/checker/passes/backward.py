@@ -1,0 +1,145 @@
+"""All marginals, from one pass back down the tree of an `exact` witness. See proofs/exact.md.
+
+The outside of a tensor is the contraction of all tables that are not part of it. It has the same variables.
+"""
+
+from dataclasses import dataclass
+from functools import partial, reduce
+
+import numpy as np
+
+from certify.arrays import Floats, starts_of
+from certify.checker.bounds import Bounds
+from certify.checker.budget import Budget
+from certify.checker.passes.contraction import (
+    Tensors,
+    energy_error,
+    leaves,
+    log_of_total,
+    merged,
+    root,
+    sliced,
+    weights,
+)
+from certify.checker.passes.network import Merge, Network, Tree, reversal
+from certify.checker.passes.slices import over_slices
+from certify.checker.passes.support import owners, readings
+from certify.checker.passes.tensors import Tensor, added, contracted, shifted, wide, widened
+from certify.checker.rules.exact import Exact
+from certify.errors import Rejected, require
+from certify.model import FactorGraph, Model
+from certify.rigor.elementary import exp
+from certify.rigor.floats import TINY, gamma, require_ieee, sum_up
+from certify.rigor.intervals import Interval
+
+NO_MARGINALS = "Z is 0, so there are no marginals"
+
+
+@dataclass(frozen=True)
+class Marginals:
+    log_z: Bounds
+    states: Interval  # the probability of each state of each variable, end to end
+    entries: Interval  # that of each entry of each table, laid out like `as_factors.values`
+
+
+def marginals(model: Model, proof: Exact, budget: Budget) -> Marginals:
+    """Enclosures for the model as the user meant it: its slack is charged."""
+    require_ieee()
+    graph = model.as_factors
+    unfolded = proof.unfolded(graph, budget)
+    if unfolded is None:
+        raise Rejected(NO_MARGINALS)
+    network, tree = unfolded
+    flat = weights(network)
+    total, outsides = _outsides(leaves(network, flat), tree, budget)
+    require(total.values > 0, NO_MARGINALS)
+    outside = _end_to_end(network, outsides)
+    shares = shifted(flat.values * outside.values / total.values, flat.exponent + outside.exponent - total.exponent)
+    roundings = flat.roundings + outside.roundings + total.roundings + 2
+    error = sum_up(gamma(roundings), 2 * energy_error(network), 2 * graph.slack)
+    entries = _entries(graph, network, shares, error)
+    return Marginals(log_of_total(network, total).widened(graph.slack), _states(graph, entries, budget), entries)
+
+
+def memory_needed(tree: Tree) -> tuple[int, int]:
+    """Bytes in use throughout, and for each running slice."""
+    shared, each = tree.shared_cost, tree.slice_cost
+    return shared.total + shared.peak, each.total + each.peak + 4 * shared.left
+
+
+def _outsides(tensors: Tensors, tree: Tree, budget: Budget) -> tuple[Tensor, Tensors]:
+    """The contraction of all tables, and the outside of each."""
+    shared, each = memory_needed(tree)
+    budget.demand(memory=shared + each)
+    used: Tensors = {}
+    task = partial(_outsides_of_slices, merged(tensors, tree.shared, contracted, budget, used), tree.without_shared())
+    total, outsides = reduce(_both, over_slices(task, tree, shared, each, budget))
+    return total, _descended(outsides, used, tree.shared, budget)
+
+
+def _both(a: tuple[Tensor, Tensors], b: tuple[Tensor, Tensors]) -> tuple[Tensor, Tensors]:
+    return added(a[0], b[0]), {number: added(a[1][number], b[1][number]) for number in a[1]}
+
+
+def _outsides_of_slices(tensors: Tensors, tree: Tree, numbers: range, budget: Budget) -> tuple[Tensor, Tensors]:
+    total = wide((), np.array(0.0), 0, 0)
+    sums = {number: wide(t.variables, np.zeros(t.values.shape), 0, 0) for number, t in tensors.items()}
+    for held in map(tree.held, numbers):
+        used: Tensors = {}
+        end = merged(sliced(tensors, held), tree.repeated, contracted, budget, used)
+        total = added(total, widened(root(end, 1.0)))
+        for number, outside in _descended(
+            dict.fromkeys(end, Tensor((), np.array(1.0))), used, tree.repeated, budget
+        ).items():
+            whole, index = sums[number], sums[number].index(held)
+            part = whole.at(held)
+            part = added(part, widened(outside.arranged(*([v] for v in part.variables))))
+            whole.values[index], whole.exponent[index] = part.values, part.exponent
+            whole.roundings = part.roundings
+    return total, sums
+
+
+def _descended(outsides: Tensors, used: Tensors, merges: list[Merge], budget: Budget) -> Tensors:
+    """Undo the merges, turning the outsides of their results into those of their operands."""
+    for left, right, result, _ in reversed(merges):
+        budget.poll()
+        outside, a, b = outsides.pop(result), used.pop(left), used.pop(right)
+        outsides[left] = contracted(outside, b, [v for v in b.variables if v not in a.variables], budget)
+        outsides[right] = contracted(outside, a, [v for v in a.variables if v not in b.variables], budget)
+    return outsides
+
+
+def _end_to_end(network: Network, tensors: Tensors) -> Tensor:
+    """One tensor for each table, as one wide tensor that is laid out like the tables."""
+    values, exponents = np.zeros(len(network.graph.values)), np.zeros(len(network.graph.values), np.int64)
+    at = network.graph.table_starts.tolist()
+    for f, scope in enumerate(network.scopes):
+        t = tensors[f].arranged(scope)
+        values[at[f] : at[f + 1]], exponents[at[f] : at[f + 1]] = t.values, t.exponent
+    return wide((), values, exponents, max((t.roundings for t in tensors.values()), default=0))
+
+
+def _entries(graph: FactorGraph, network: Network, shares: Floats, error: float) -> Interval:
+    """From the computed shares of the network's entries, each within a factor exp(±error) unless it underflowed."""
+    counts = np.add.reduceat(network.kept, graph.table_starts[:-1], dtype=np.int64)
+    in_network = network.kept & np.repeat(counts > 1, graph.sizes)
+    near = network.kept.astype(np.float64)  # a table with one entry left is certain to take it
+    near[in_network] = shares[: np.count_nonzero(in_network)]
+    if network.mirrored:
+        near, error = (near + near[reversal(graph.sizes)]) / 2, sum_up(error, gamma(1))
+    return (Interval.around(near, 16 * TINY) * exp(Interval.around(0.0, error))).clip(0.0, near > 0)
+
+
+def _states(graph: FactorGraph, entries: Interval, budget: Budget) -> Interval:
+    """Add up the entries of each variable's smallest table. A variable in no table is uniform."""
+    by_size = np.argsort(graph.sizes[owners(graph)], kind="stable")
+    variables, first = np.unique(graph.scopes[by_size], return_index=True)
+    place, entry, state = readings(graph, by_size[first], budget)
+    starts = starts_of(graph.states)
+    state += starts[graph.scopes[place]]
+    lo, hi = (np.bincount(state, end[entry], starts[-1]) for end in (entries.lo, entries.hi))
+    uniform = 1 / graph.states
+    uniform[variables] = 0.0
+    lo, hi = (end + np.repeat(uniform, graph.states) for end in (lo, hi))
+    rounding = Interval.around(1.0, gamma(int(graph.sizes.max(initial=1))))
+    return (Interval(lo, hi) * rounding).clip(0.0, hi > 0)
