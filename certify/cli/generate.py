@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from certify.files import write_atomically
-from certify.formats.convert import json_bytes
+from certify.formats.convert import json_bytes, packed
 from certify.queries.generate import FAMILIES, LAWS, generate
 
 
@@ -43,4 +43,4 @@ def command(family: str, size: int, output: str | None, **options: Any) -> None:
     if output is None:
         click.echo(content.decode(), nl=False)
     else:
-        write_atomically(output, content)
+        write_atomically(output, packed(content, output))

@@ -1,78 +1,151 @@
-"""From a file, or an instance's JSON object, to an `Instance`."""
+"""From a file, or an instance's JSON object, to an `Instance`: choose the reader, then apply the options."""
 
-import json
-import math
-from collections.abc import Mapping
-from decimal import Decimal
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from certify.arrays import starts_of
-from certify.model import FactorGraph, Ising
-from certify.model.claims import Claim
-from certify.model.factors import logs_as_written, logs_of_weights
+from certify.errors import InputError
+from certify.formats import bqm, cnf, coo, documents, edge_lists, libdai, matrix_market, native, npz, qbsolv, uai
+from certify.formats import evidence as evidence_files
+from certify.formats.evidence import Evidence
+from certify.formats.source import FilePath, naming, read_bytes, text_of, unknown
 from certify.model.instance import Instance, Reading
-from certify.rigor.floats import rounding_error, sum_up
+
+_TEXT_READERS: dict[str, Callable[[str], Instance]] = {
+    "uai": uai.read,
+    "lg": partial(uai.read, logarithms=True),
+    "fg": libdai.read,
+    "maxcut": edge_lists.read_max_cut,
+    "biqmac-quadratic": edge_lists.read_quadratic,
+    "qpbo": partial(edge_lists.read_quadratic, signed=True),
+    "coo": coo.read,
+    "coo-spin": partial(coo.read, vartype="SPIN"),
+    "coo-binary": partial(coo.read, vartype="BINARY"),
+    "qubo": qbsolv.read,
+    "qubo-listed": partial(qbsolv.read, nodes="listed"),
+    "qubo-all": partial(qbsolv.read, nodes="all"),
+    "cnf": cnf.read,
+    "mtx": matrix_market.read,
+}
+_JSON_FORMATS = ("json", "dimod", "bqpjson")
+FORMATS = (*_JSON_FORMATS, *_TEXT_READERS, "npz")
+
+_SUFFIXES = {name: name for name in ("json", "uai", "lg", "fg", "qpbo", "coo", "qubo", "cnf", "mtx", "npz")}
+_SUFFIXES |= {"npy": "npz", "mc": "maxcut"}
+_OPENING = re.compile(
+    r"(?:\s*+[c#].*+)*+\s*+"
+    r"(?:(?P<json>\{)|(?P<uai>MARKOV|BAYES)|(?P<mtx>%%MatrixMarket)|p[ \t]+(?:(?P<cnf>cnf)|(?P<qubo>qubo)))?",
+    re.IGNORECASE,
+)
 
 
-def load(source: Any, *, format: str | None = None, beta: float | None = None, evidence: Any = None) -> Instance:
-    beside = None
-    if not isinstance(source, dict):
-        text, beside = Path(source).read_text(), Path(f"{source}.evid")
-        source = json.loads(text) if text.lstrip().startswith("{") else _uai(text)
-    if isinstance(evidence, str | Path):
-        evidence = _evidence(Path(evidence))
-    pairs = (
-        None if evidence is None else list(evidence.items() if isinstance(evidence, Mapping) else map(tuple, evidence))
-    )
-    held = pairs if pairs is not None else _evidence(beside) if beside and beside.exists() else []
-    claims = tuple(
-        Claim(kind, Decimal(str(claim[kind])), Decimal(str(claim.get("tolerance", 0))))
-        for claim in source.get("claims", [])
-        for kind in ("at_most", "at_least", "value")
-        if kind in claim
-    )
-    model = _factors(source) if source["kind"] == "factors" else _spins(source)
-    used = float(source.get("beta", 1) if beta is None else beta)
-    return Instance(
-        model, source["kind"], used, dict(held), source.get("name", ""), claims, (), Reading(format, beta, pairs)
-    )
+def load(
+    source: FilePath | dict[str, Any],
+    *,
+    format: str | None = None,
+    beta: float | None = None,
+    evidence: Evidence | None = None,
+) -> Instance:
+    """Read a model. `beta` replaces the file's own, and `evidence` replaces any that lies beside a UAI file."""
+    if format is not None and format not in FORMATS:
+        raise InputError(unknown("format", format, FORMATS))
+    if isinstance(source, dict):
+        if format not in (None, *_JSON_FORMATS):
+            raise InputError(f"a dict is a JSON object, so it cannot be read as {format}")
+        instance = _from_document(source, format)
+        return with_options(replace(instance, reading=Reading(format)), beta, evidence)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a model is read from a path or a dict, not from {type(source).__name__}")
+    with naming(source):
+        used, instance = _from_file(source, format)
+    instance = replace(instance, reading=Reading(format))
+    if used in ("uai", "lg"):
+        instance = _with_evidence_beside(instance, source, replaced=evidence is not None)
+    instance = with_options(instance, beta, evidence)
+    with naming(source):
+        _ = instance.model  # a beta that the tables do not allow is refused here
+    return instance
 
 
-def _spins(d: dict) -> Ising:
-    rows = np.array(d.get("couplings", []), float).reshape(-1, 3)
-    w, h, constants = rows[:, 2], np.array(d.get("fields", []), float), np.array([d.get("offset", 0.0)], float)
-    if d["kind"] == "cut":
-        w, constants = -2 * w, np.append(constants, 2 * w)
-    slack = sum_up(rounding_error(w), rounding_error(h), rounding_error(constants))
-    return Ising.of_terms(d["n"], rows[:, :2], w, np.arange(len(h)), h, constants, slack)
+def with_options(instance: Instance, beta: float | None = None, evidence: Evidence | None = None) -> Instance:
+    """The instance with these in place of its own, and recorded in its `reading`."""
+    if beta is not None:
+        instance = instance.at_beta(documents.numbers([beta], lambda _: "beta").finite("beta").item())
+    if evidence is not None:
+        instance = _with_evidence(instance, evidence, "")
+        reading = Reading(instance.reading.format, instance.reading.beta, list(instance.evidence.items()))
+        instance = replace(instance, reading=reading)
+    return instance
 
 
-def _factors(d: dict) -> FactorGraph:
-    offset = float(d.get("offset", 0))
-    factors, slack = [], rounding_error(offset)
-    for key in ("table", "log_table"):
-        some = [f for f in d["factors"] if key in f]
-        starts = starts_of([len(f[key]) for f in some])
-        flat = np.array([x for f in some for x in f[key]], float)
-        logs, error = logs_of_weights(flat, starts) if key == "table" else (flat, logs_as_written(flat, starts))
-        factors += [(f["scope"], logs[a:b]) for f, a, b in zip(some, starts, starts[1:], strict=False)]
-        slack = sum_up(slack, error)
-    return FactorGraph.of_factors(d["states"], factors, offset, slack)
+def suffix_of(path: FilePath) -> str:
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix[1:]
 
 
-def _uai(text: str) -> dict:
-    words = iter(text.split()[1:])
-    states = [int(next(words)) for _ in range(int(next(words)))]
-    scopes = [[int(next(words)) for _ in range(int(next(words)))] for _ in range(int(next(words)))]
-    factors = [{"scope": s, "table": [float(next(words)) for _ in range(int(next(words)))]} for s in scopes]
-    assert all(len(f["table"]) == math.prod(states[v] for v in f["scope"]) for f in factors)
-    return {"kind": "factors", "states": states, "factors": factors}
+def _from_file(path: FilePath, format: str | None) -> tuple[str, Instance]:
+    data, by_name = read_bytes(path), _SUFFIXES.get(suffix_of(path))
+    if format == "npz" or (format is None and (by_name == "npz" or data.startswith((b"PK\x03\x04", b"\x93NUMPY")))):
+        return "npz", npz.read(data)
+    text = text_of(data)
+    del data
+    if not text or text.isspace():
+        raise InputError("the file is empty")
+    used = format or _recognised(text, by_name)
+    if used in _JSON_FORMATS:
+        return used, _from_document(documents.parse(text), format, text)
+    return used, _TEXT_READERS[used](text)
 
 
-def _evidence(path: Path) -> list[tuple[int, int]]:
-    numbers = [int(word) for word in path.read_text().split()]
-    numbers = numbers[1 if len(numbers) % 2 else 2 :]
-    return list(zip(numbers[::2], numbers[1::2], strict=True))
+def _recognised(text: str, by_name: str | None) -> str:
+    """The format that the opening of the text declares, or else the one that the file's name does."""
+    opening = next(_OPENING.finditer(text))
+    if opening.lastgroup and (opening.lastgroup, by_name) != ("uai", "lg"):
+        return opening.lastgroup
+    if coo.VARTYPE.search(opening[0]):
+        return "coo"
+    if by_name:
+        return by_name
+    words = len(text[opening.end() : opening.end() + 200].partition("\n")[0].split())
+    if words == 2 and text[opening.end()].isdigit():
+        raise InputError(
+            "a line 'n m' followed by lines 'i j w' has several meanings; give --format maxcut for a graph to cut "
+            "(G-set, rudy, Biq Mac), biqmac-quadratic for a 0/1 quadratic problem, or qpbo"
+        )
+    raise InputError(f"neither the name nor the content tells the format; give --format, one of {', '.join(FORMATS)}")
+
+
+def _from_document(document: Mapping[str, Any], format: str | None, text: str | None = None) -> Instance:
+    foreign = format in (None, "json") and "kind" not in document
+    if format == "dimod" or (foreign and "variable_labels" in document):
+        return bqm.read_dimod(document)
+    if format == "bqpjson" or (foreign and "variable_ids" in document):
+        return bqm.read_bqpjson(document)
+    return native.read(document, text)
+
+
+def _with_evidence_beside(instance: Instance, path: FilePath, replaced: bool) -> Instance:
+    found = evidence_files.beside(path)
+    if replaced:
+        return instance
+    if len(found) > 1:
+        raise InputError(f"{path}: both {found[0]} and {found[1]} lie beside it; choose with --evidence")
+    if found:
+        return _with_evidence(instance, found[0], ", found beside the model")
+    other = Path(os.fspath(path).removesuffix(".gz")).with_suffix(".evid")
+    if os.path.exists(other):
+        return replace(
+            instance, notes=(*instance.notes, f"{other.name} is not used; give it with --evidence to use it")
+        )
+    return instance
+
+
+def _with_evidence(instance: Instance, evidence: Evidence, how: str) -> Instance:
+    observed, origin = evidence_files.read(evidence, instance.base.states)
+    note = f"no variable is observed in {origin}{how}"
+    if observed:
+        note = f"evidence from {origin}{how}: Z sums only the states that agree with it, and is not renormalised"
+    return replace(instance, evidence=observed, notes=(*instance.notes, note))

@@ -10,7 +10,7 @@ from certify.arrays import Floats, Ints
 from certify.errors import InputError
 from certify.model.terms import MAX_ENERGY, require_size
 
-MAX_NUMBERS = 20_000_000
+MAX_TERMS = 7_000_000  # so that the file is not too large to be read back
 
 LAWS: dict[str, Callable[[np.random.Generator, int], Floats]] = {
     "normal": lambda random, count: random.standard_normal(count),
@@ -146,6 +146,6 @@ def _potts(pairs: Ints, weights: Floats, fields: Floats) -> list[dict[str, Any]]
     return [{"scope": scope, "log_table": table} for scope, table in zip(scopes, tables, strict=True)]
 
 
-def _require_few(numbers: int) -> None:
-    if numbers > MAX_NUMBERS:
-        raise InputError(f"the model would hold {numbers:,} numbers; the limit is {MAX_NUMBERS:,}")
+def _require_few(terms: int) -> None:
+    if terms > MAX_TERMS:
+        raise InputError(f"the model would hold {terms:,} terms; the limit is {MAX_TERMS:,}")

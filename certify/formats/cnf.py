@@ -1,0 +1,105 @@
+"""DIMACS CNF, with the literal weights of the model counting competition."""
+
+import re
+from itertools import chain, pairwise
+
+import numpy as np
+
+from certify.arrays import Floats, Ints, starts_of
+from certify.errors import InputError
+from certify.formats.source import require_few
+from certify.formats.tables import log_tables
+from certify.formats.words import FROM_ONE, Words, after_keyword, line_of, uncommented
+from certify.model import FactorGraph
+from certify.model.instance import Instance
+from certify.model.terms import MAX_VARIABLES
+
+LONGEST_CLAUSE = 8
+
+_PROJECTION = re.compile(r"^[ \t]*+c[ \t]++(p[ \t]++show|ind)([ \t]++\d++)++[ \t]*+$", re.IGNORECASE | re.MULTILINE)
+_WEIGHT = re.compile(r"^[ \t]*+c[ \t]++p[ \t]++weight\b(.*)|.+", re.IGNORECASE | re.MULTILINE)
+_SATLIB_ENDING = re.compile(r"\n%\s*+0?\s*+\Z")
+
+
+def read(text: str) -> Instance:
+    if found := _PROJECTION.search(text):
+        raise InputError(f"{line_of(found)}: projected counting is not supported; remove this to count all variables")
+    _, words = after_keyword(_SATLIB_ENDING.sub("", uncommented(text, "c")), r"p[ \t]+cnf", "'p cnf'")
+    variables, announced = words.header("variables clauses")
+    n = variables.whole("the number of variables", 0, MAX_VARIABLES).item()
+    literals = words[words.at :].whole("the literal", -n, n)
+    if literals[-1:].any():
+        raise words.ends_early("a clause, which has no final 0")
+    ends = np.flatnonzero(literals == 0)
+    announced.require(
+        announced.values == len(ends), f"the header announces {{}} clauses, but the file has {len(ends):,}"
+    )
+
+    total, lengths, literals = _shortened(n, *_simplified(n, np.diff(ends, prepend=-1) - 1, literals[literals != 0]))
+    weighted, logs, slack = _literal_weights(text, n)
+    model = FactorGraph.of_logs(
+        np.full(total, 2),
+        np.append(lengths, np.ones_like(weighted)),
+        np.append(np.abs(literals) - 1, weighted),
+        np.append(_clause_tables(lengths, literals), logs),
+        slack=slack,
+    )
+    meaning = "Z is the number of assignments that satisfy every clause; state 0 is false and state 1 is true"
+    if len(weighted):
+        meaning = "Z sums the product of the literals' weights, to the power beta, over the satisfying assignments"
+    added = f"long clauses were split with {total - n:,} more variables, which the others determine, so Z is the same"
+    return Instance(model, meaning, notes=(FROM_ONE, added) if total > n else (FROM_ONE,))
+
+
+def _simplified(n: int, lengths: Ints, literals: Ints) -> tuple[Ints, Ints]:
+    """Without repeated literals, and without the clauses that hold both a variable and its negation."""
+    clause = np.repeat(np.arange(len(lengths)), lengths)
+    keys = np.sort(2 * (clause * (n + 1) + np.abs(literals)) + (literals < 0))
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    clause, variable = np.divmod(keys // 2, n + 1)
+    needed = np.ones(len(lengths), bool)
+    needed[clause[np.diff(keys // 2, prepend=-1) == 0]] = False
+    literals = np.where(keys % 2, -variable, variable)
+    return np.bincount(clause, minlength=len(lengths))[needed], literals[needed[clause]]
+
+
+def _shortened(n: int, lengths: Ints, literals: Ints) -> tuple[int, Ints, Ints]:
+    """In long clauses, replace some literals at a time by a new variable that is defined to equal their OR."""
+    long, step = lengths > LONGEST_CLAUSE, LONGEST_CLAUSE - 1
+    require_few(int(np.sum(lengths[long] // LONGEST_CLAUSE)) << LONGEST_CLAUSE, "table entries")
+    in_long, starts, clauses = np.repeat(long, lengths), starts_of(lengths[long]).tolist(), []
+    flat = literals[in_long].tolist()
+    for start, end in pairwise(starts):
+        at = start
+        while end - at > LONGEST_CLAUSE:
+            n, some = n + 1, flat[at : at + step]
+            clauses += [[*some, -n], *([-literal, n] for literal in some)]
+            at += step - 1
+            flat[at] = n
+        clauses.append(flat[at:end])
+    new_lengths, new_literals = np.fromiter(map(len, clauses), np.int64), np.fromiter(chain(*clauses), np.int64)
+    return n, np.append(lengths[~long], new_lengths), np.append(literals[~in_long], new_literals)
+
+
+def _clause_tables(lengths: Ints, literals: Ints) -> Floats:
+    """Log tables that are 0, but −∞ at the one assignment that makes each literal false."""
+    starts = starts_of(1 << lengths)
+    require_few(int(starts[-1]), "table entries")
+    from_end = np.repeat(np.cumsum(lengths), lengths) - 1 - np.arange(len(literals))
+    falsifying = starts[:-1].copy()
+    np.add.at(falsifying, np.repeat(np.arange(len(lengths)), lengths), np.where(literals < 0, 1 << from_end, 0))
+    values = np.zeros(starts[-1])
+    values[falsifying] = -np.inf
+    return values
+
+
+def _literal_weights(text: str, n: int) -> tuple[Ints, Floats, float]:
+    """The variables that have lines `c p weight literal weight 0`, their log tables, and the slack."""
+    lines = _WEIGHT.sub(r"\1", text) if "weight" in text.lower() else ""
+    named, weights, zeros = Words(uncommented(lines)).rows("literal weight 0")
+    literals = named.whole("the literal", -n, n)
+    named.require((literals != 0) & (zeros.values == 0), "expected 'c p weight literal weight 0'")
+    named.require_distinct(literals, "the literal {} has a weight already")
+    named.require(np.isin(-literals, literals), "the literal {} has a weight but its negation has none; give both")
+    order = np.lexsort((literals, np.abs(literals)))
+    return literals[order[1::2]] - 1, *log_tables(weights[order], np.full(len(order) // 2, 2))

@@ -1,0 +1,110 @@
+"""Our own JSON: the kinds ising, cut and factors."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import numpy as np
+
+from certify.errors import InputError
+from certify.formats.documents import choice, exact_value, expected, items, list_at, members, number_at, ragged
+from certify.formats.quadratic import SPIN_MEANING, distinct_ends, one_each, with_fields
+from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
+from certify.model import FactorGraph, Ising
+from certify.model.claims import Claim
+from certify.model.instance import Instance
+from certify.model.terms import MAX_VARIABLES
+from certify.rigor.floats import rounding_error, sum_up
+
+MEANINGS = {
+    "ising": SPIN_MEANING,
+    "cut": "Z sums exp(beta·(offset + Σ h·xᵢ + Σ w·(xᵢ − xⱼ)²)) over spins ±1, each pair counted once",
+    "factors": PRODUCT_MEANING,
+}
+_COMMON_KEYS = ("offset", "beta", "name", "claims")
+_CLAIM_KEYS = ("at_most", "at_least", "value", "tolerance")
+
+
+def read(document: Mapping[str, Any], text: str | None = None) -> Instance:
+    """`text` is what the document was parsed from, if it was."""
+    members(document, "$", ("kind",), ("n", "couplings", "fields", "states", "factors", *_COMMON_KEYS))
+    kind = choice(document, "kind", MEANINGS)
+    offset, beta = (number_at(document, key, usual).finite(key).item() for key, usual in (("offset", 0), ("beta", 1)))
+    model = _factors(document, offset) if kind == "factors" else _spins(document, offset, kind == "cut")
+    name, claims = document.get("name", ""), items(document.get("claims", []), "$.claims")
+    if not isinstance(name, str):
+        raise expected("a string", name, "$.name")
+    if claims and text is not None:
+        claims = _claims_as_written(text)
+    meaning = MEANINGS[kind] + (", times exp(beta·offset)" if kind == "factors" and offset else "")
+    return Instance(
+        model, meaning, beta, name=name, claims=tuple(_claim(c, f"$.claims[{k}]") for k, c in enumerate(claims))
+    )
+
+
+def _spins(document: Mapping[str, Any], offset: float, cut: bool) -> Ising:
+    members(document, "$", ("kind", "n"), ("couplings", "fields", *_COMMON_KEYS))
+    n = number_at(document, "n").whole("the number of variables", 0, MAX_VARIABLES).item()
+    flat, lengths = ragged(items(document.get("couplings", []), "$.couplings"), lambda k: f"$.couplings[{k}]")
+    lengths.require(lengths.values == 3, "expected 3 numbers, [i, j, w], but found {}")
+    (i, j), w = distinct_ends(flat[0::3], flat[1::3], n), flat[2::3].finite("the coupling")
+    fields = one_each(list_at(document, "fields"), n, "$.fields") if "fields" in document else np.empty(0)
+    if cut:  # (x − y)² = 2 − 2xy
+        return with_fields(n, i, j, -2 * w, fields, np.append(2 * w, offset))
+    return with_fields(n, i, j, w, fields, offset)
+
+
+def _factors(document: Mapping[str, Any], offset: float) -> FactorGraph:
+    members(document, "$", ("kind", "states", "factors"), _COMMON_KEYS)
+    states, factors = state_counts(list_at(document, "states")), items(document["factors"], "$.factors")
+    for k, factor in enumerate(factors):
+        if len(members(factor, f"$.factors[{k}]", ("scope",), ("table", "log_table"))) != 2:
+            raise InputError(f"$.factors[{k}]: a factor has either 'table' or 'log_table'")
+    variables, lengths = ragged([factor["scope"] for factor in factors], lambda k: f"$.factors[{k}].scope")
+    arities = lengths.values.astype(np.int64)
+    scopes, sizes = checked_scopes(states, arities, variables)
+    values = np.empty(sizes.sum())
+
+    def fill(key: str) -> float:
+        chosen = np.array([key in factor for factor in factors], bool)
+        which = np.flatnonzero(chosen).tolist()
+        entries, lengths = ragged([factors[k][key] for k in which], lambda k: f"$.factors[{which[k]}].{key}")
+        lengths.require(
+            lengths.values == sizes[chosen],
+            lambda k: f"the table has {{}} entries, but its scope needs {sizes[which[k]]}",
+        )
+        values[np.repeat(chosen, sizes)], slack = log_tables(entries, sizes[chosen], key == "log_table")
+        return slack
+
+    slack = sum_up(fill("table"), fill("log_table"), rounding_error(offset))
+    return FactorGraph.of_logs(states, arities, scopes, values, offset, slack)
+
+
+def _claims_as_written(text: str) -> Any:
+    """The claims again, with exact decimals. The rest of the document is valid, so it has no other such key."""
+    key = re.search(r'"claims"\s*:\s*', text)
+    if key is None:
+        raise InputError("$: write the key 'claims' without escapes")
+    try:
+        return items(exact_value(text, key.end()), "$.claims")
+    except InvalidOperation:
+        raise InputError("$.claims: an exponent is too large") from None
+
+
+def _claim(claim: Any, path: str) -> Claim:
+    exact = {}
+    for key, value in members(claim, path, (), _CLAIM_KEYS).items():
+        if isinstance(value, bool) or not isinstance(value, int | float | Decimal | np.integer | np.floating):
+            raise expected("a number", value, f"{path}.{key}")
+        exact[key] = Decimal(value if isinstance(value, int) else str(value))
+        if not exact[key].is_finite() or (key == "tolerance" and exact[key] < 0):
+            raise expected(
+                "a finite number" + (", 0 or more" if key == "tolerance" else ""), float(value), f"{path}.{key}"
+            )
+    if exact.keys() == {"value", "tolerance"}:
+        return Claim("value", exact["value"], exact["tolerance"])
+    for kind in ("at_most", "at_least"):
+        if exact.keys() == {kind}:
+            return Claim(kind, exact[kind])
+    raise InputError(f"{path}: a claim has 'at_most' alone, 'at_least' alone, or 'value' with 'tolerance'")

@@ -1,0 +1,134 @@
+"""Models that other Python libraries hold. None of those libraries is imported."""
+
+import os
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from certify.errors import InputError
+from certify.formats import matrices, native
+from certify.formats.documents import numbers
+from certify.formats.load import load, with_options
+from certify.formats.numbers import Numbers
+from certify.formats.quadratic import SPIN_MEANING, domain, minimising, one_each, with_fields
+from certify.formats.source import naming
+from certify.formats.tables import PRODUCT_MEANING
+from certify.model import FactorGraph, Ising
+from certify.model.instance import Instance
+
+
+def as_instance(source: Any) -> Instance:
+    """Whatever the functions of the API take for a model."""
+    if isinstance(source, Instance):
+        return source
+    if isinstance(source, Ising | FactorGraph):
+        return Instance(source, SPIN_MEANING if isinstance(source, Ising) else PRODUCT_MEANING)
+    if isinstance(source, str | os.PathLike | dict):
+        return load(source)
+    if isinstance(source, np.ndarray) or hasattr(source, "tocoo"):
+        return from_matrix(source)
+    # A pgmpy network is also a networkx graph, so it comes first.
+    for method, reader in (("check_model", from_pgmpy), ("to_numpy_vectors", from_dimod), ("edges", from_networkx)):
+        if hasattr(source, method):
+            return reader(source)
+    raise InputError(
+        f"{type(source).__name__} is not a model; give a path, a dict, a matrix, or an object of dimod, pgmpy or networkx"
+    )
+
+
+def from_matrix(J: Any, h: Any = None, *, offset: float = 0.0, beta: float | None = None) -> Instance:
+    """Spins with the energy offset + hᵀx + ½xᵀJx. J, dense or sparse, is symmetric, or is one triangle of that."""
+    if hasattr(J, "tocoo"):
+        if len(J.shape) != 2:
+            raise InputError(f"the matrix has shape {J.shape}; it must be square")
+        sparse = J.tocoo(copy=True)
+        sparse.sum_duplicates()
+        entries = matrices.sparse_entries(sparse.shape, sparse.row, sparse.col, sparse.data)
+    else:
+        entries = matrices.dense_entries(J)
+    return with_options(matrices.of_entries(entries, h, offset), beta)
+
+
+def from_networkx(
+    graph: Any, *, weight: str | None = "weight", field: str = "field", beta: float | None = None
+) -> Instance:
+    """Spins on the nodes, coupled by the edge attribute `weight`: by 1 if that is None or no edge has attributes."""
+    if hasattr(graph, "vartype"):
+        raise InputError(
+            "this graph came from dimod, whose biases have the opposite sign; give the model to from_dimod"
+        )
+    if graph.is_directed():
+        raise InputError("the graph is directed, so a pair could count once or twice; give an undirected graph")
+    nodes, edges = list(graph.nodes), list(graph.edges(data=True))
+    index = {node: k for k, node in enumerate(nodes)}
+    plain = weight is None or not any(data for *_, data in edges)
+    for u, v, data in edges:
+        if u == v or not (plain or weight in data):
+            cause = "is a self-coupling" if u == v else f"has no {weight!r}; name another with weight=, or None for 1"
+            raise InputError(f"the edge {reprlib.repr((u, v))} {cause}")
+    w = numbers(
+        [1 if plain else data[weight] for *_, data in edges], lambda k: f"the edge {reprlib.repr(edges[k][:2])}"
+    )
+    h = numbers([graph.nodes[node].get(field, 0) for node in nodes], lambda k: f"the node {reprlib.repr(nodes[k])}")
+    i, j = (np.array([index[edge[end]] for edge in edges], np.int64) for end in range(2))
+    model = with_fields(len(nodes), i, j, w.finite("the coupling"), h.finite("the field"))
+    note = f"variables are numbered in the order of the nodes; w is {1 if plain else repr(weight)} and h is {field!r}"
+    return with_options(Instance(model, SPIN_MEANING, notes=(note,)), beta)
+
+
+def from_dimod(model: Any, *, beta: float | None = None) -> Instance:
+    """A BinaryQuadraticModel with energy E, for Z = Σ exp(−beta·E)."""
+    vartype = getattr(getattr(model, "vartype", None), "name", None)
+    if vartype not in ("SPIN", "BINARY") or not hasattr(model, "to_numpy_vectors"):
+        raise InputError(f"{type(model).__name__} is not a binary quadratic model of dimod")
+    linear, (heads, tails, biases), offset = model.to_numpy_vectors(variable_order=list(model.variables))
+    h, w, constant = (
+        numbers(np.ravel(part).tolist(), lambda _: "the dimod model").finite("a bias")
+        for part in (linear, biases, offset)
+    )
+    spins = with_fields(len(h), heads.astype(np.int64), tails.astype(np.int64), -w, -h, -constant, vartype == "BINARY")
+    notes = ("variables are numbered in the order of the model's `variables`",)
+    return with_options(minimising(spins, vartype == "BINARY", notes), beta)
+
+
+def from_pgmpy(network: Any, *, evidence: Mapping[Any, Any] | None = None, beta: float | None = None) -> Instance:
+    """A discrete Bayesian network, Markov network or factor graph. `evidence` maps variables' names to states' names."""
+    try:
+        network.check_model()
+        factors = network.get_cpds() if hasattr(network, "get_cpds") else network.get_factors()
+        named = [(variable, list(f.state_names[variable])) for f in factors for variable in f.variables]
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"not a complete, discrete pgmpy model: {error}") from None
+    states = dict(named)
+    for variable, names in named:
+        if names != states[variable]:
+            raise InputError(f"the factors do not agree on the states of {variable!r}, or on their order")
+    order = dict.fromkeys([*(node for node in network.nodes if node in states), *states])
+    index = {variable: k for k, variable in enumerate(order)}
+    tables = [{"scope": [index[v] for v in f.variables], "table": f.values.ravel().tolist()} for f in factors]
+    with naming("the pgmpy model"):
+        instance = native.read({"kind": "factors", "states": [len(states[v]) for v in order], "factors": tables})
+    notes = ["variables are numbered in the order of the network's nodes"]
+    if hasattr(network, "get_cpds"):
+        notes.append("for a Bayesian network Z is the probability of the evidence, so without evidence log Z = 0")
+    for variable, state in (evidence or {}).items():
+        if state not in states.get(variable, ()):
+            raise InputError(f"evidence: the model has no variable {variable!r} with a state {state!r}")
+    observed = None if evidence is None else {index[v]: states[v].index(state) for v, state in evidence.items()}
+    return with_options(Instance(instance.base, PRODUCT_MEANING, notes=tuple(notes)), beta, observed)
+
+
+def from_rbm(
+    weights: Any, visible_bias: Any, hidden_bias: Any, *, spins: bool = False, beta: float | None = None
+) -> Instance:
+    """A restricted Boltzmann machine on 0/1 units, or on spins. `weights` has a row for each visible unit."""
+    w = Numbers.of_array(weights, "weights", 2).finite("the weight")
+    visible, hidden = np.shape(weights)
+    a = one_each(Numbers.of_array(visible_bias, "visible_bias", 1), visible, "visible_bias, for the rows of weights")
+    b = one_each(Numbers.of_array(hidden_bias, "hidden_bias", 1), hidden, "hidden_bias, for the columns of weights")
+    i, j = np.indices((visible, hidden)).reshape(2, -1)
+    model = with_fields(visible + hidden, i, visible + j, w, np.append(a, b), binary=not spins)
+    meaning = f"Z sums exp(beta·(vᵀWh + aᵀv + bᵀh)) over {domain(not spins)}, the visible units numbered first"
+    return with_options(Instance(model, meaning), beta)
