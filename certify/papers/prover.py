@@ -196,7 +196,9 @@ def _sides_text(left: Number, right: Number) -> str:
     """With twelve digits, or with all of them if twelve do not show that the sides differ."""
     digits = 12 if abs(left - right) * 10**10 > abs(left) else current_bits() * 3 // 10
     left, right = (
-        _decimal(x) if isinstance(x, Fraction) and len(str(x)) < 20 else f"in {bracket(to_decimals(x, digits))}"
+        _decimal(x)
+        if isinstance(x, Fraction) and 10**12 % x.denominator == 0 and abs(x) < 10**12
+        else f"in {bracket(to_decimals(x, digits))}"
         for x in (left, right)
     )
     return f"the left side is {left} and the right side is {right}"

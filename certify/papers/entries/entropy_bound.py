@@ -17,8 +17,6 @@ THEOREM = "Li–Risteski, Theorems 2.1, 3.1, 3.2"
 PROOF = "Li–Risteski, proof of Theorem 3.2"
 ALL_BETA = "b=1/sqrt(3)..inf"
 S = "(3^(1/4)*sqrt(b))"  # the proof's c and D
-Q = "(phi(3^(1/4))*(3^(-1/4) - 3^(-3/4)))"  # its bound on the chance that the noise flips a sign
-KAPPA = f"(-log(1 - {Q}))"
 
 
 @entry(
@@ -106,9 +104,9 @@ def conditioning() -> Findings:
     "The set S must be defined by g₁² ≤ cD, as the Markov step and the tail step both assume.",
 )
 def missing_square() -> Findings:
-    yield claim(f"Phi(-{S}^2/sqrt(b)) >= {Q}", "b=b0")
+    yield claim("Phi(-sqrt(3)*b/sqrt(b)) >= q0", "b=b0")
     yield correction(identity(f"{S}/sqrt(b)", "3^(1/4)", "b"))
-    yield correction(f"Phi(-3^(1/4)) >= {Q}")
+    yield correction("Phi(-3^(1/4)) >= q0")
     yield value("cD at β = 21.8202", "sqrt(3)*b0")
     yield value("the chance of a flip at g₁ = cD", "Phi(-sqrt(3*b0))")
 
@@ -139,7 +137,7 @@ def normal_tail() -> Findings:
     yield claim(equal("the gap has derivative −3φ(x)/x⁴", (tail - q).diff(x), -3 * density / x**4))
     yield claim(equal("the gap tends to 0", sympy.limit(tail, x, sympy.oo), sympy.limit(q, x, sympy.oo)))
     yield support(equal("q has derivative φ(x)·(3/x⁴ − 1)", q.diff(x), density * (3 / x**4 - 1)))
-    yield value("q", Q)
+    yield value("q", "q0")
     yield value("the true tail", "Phi(-3^(1/4))")
 
 
@@ -151,13 +149,13 @@ def normal_tail() -> Findings:
     "It gives κ·(1 − 1/c)² with κ = −ln(1 − q) > 1/25, hence Fc. That implies F only for small β.",
 )
 def last_calculation() -> Findings:
-    yield claim(f"{KAPPA}*(1 - 1/{S})^2 >= F(b)", "b=b0")
+    yield claim(f"kappa*(1 - 1/{S})^2 >= F(b)", "b=b0")
     yield correction(identity(f"(1 - 1/{S})*({S} - 1)/{S}", "25*Fc(b)", "b"))
-    yield correction(f"{KAPPA} >= 1/25")
-    yield value("κ", KAPPA)
-    yield value("κ in bits", f"{KAPPA}/log(2)")
-    yield value("F follows for β up to", f"(25*{KAPPA})^2")
-    yield value("or in bits, up to", f"(25*{KAPPA}/log(2))^2")
+    yield correction("kappa >= 1/25")
+    yield value("κ", "kappa")
+    yield value("κ in bits", "kappa/log(2)")
+    yield value("F follows for β up to", "(25*kappa)^2")
+    yield value("or in bits, up to", "(25*kappa/log(2))^2")
 
 
 @entry(

@@ -1,6 +1,5 @@
 """Theorem 4.1: where β = 21.8202 and the factor 50 come from, and how far they can be improved."""
 
-from certify.papers.entries.entropy_bound import KAPPA
 from certify.papers.expressions import evaluate
 from certify.papers.findings import Findings, claim, contradicted, entry, support, tested, value
 from certify.papers.instances import FERROMAGNETS, moment, pairs, semidefinite
@@ -83,7 +82,8 @@ def ferromagnet_factor() -> Findings:
     "Derived: the sharp form of Theorem 4.1",
     "Over ferromagnets, the supremum of (W + cn)/log Z is 1/m², where c·m² = H(m).",
     TESTED,
-    "Independent spins of mean m give the bound, and large complete graphs approach it. proofs/audit.md has the proof.",
+    "Independent spins of mean m give the bound, and large complete graphs approach it (proofs/audit.md). "
+    "D3 has the best that the paper's own rounding gives.",
 )
 def best_factor() -> Findings:
     for label, c in UNITS.items():
@@ -97,8 +97,8 @@ def best_factor() -> Findings:
 INGREDIENTS = {
     "0.64 (invalid) and Fc": ("0.64/(1+b)", "Fc(b)"),
     "G and Fc": ("G/(1+b)", "Fc(b)"),
-    "G and κ": ("G/(1+b)", f"25*{KAPPA}*Fc(b)"),
-    "G and κ, for R + n ln 2": ("G/(1+b)", f"25*{KAPPA}*Fc(b)/log(2)"),
+    "G and κ": ("G/(1+b)", "25*kappa*Fc(b)"),
+    "G and κ, for R + n ln 2": ("G/(1+b)", "25*kappa*Fc(b)/log(2)"),
     "G and F": ("G/(1+b)", "F(b)"),
     "G and h": ("G/(1+b)", "h(b)"),
     "G and h, for R + n ln 2": ("G/(1+b)", "h(b)/log(2)"),

@@ -38,12 +38,11 @@ def _smoothed(law: Law, places: tuple[int, int]) -> Law:
 @entry("S18", "Slides, Gaussian as maximum entropy", "h(x) ≤ ½ ln det cov + (n/2) ln 2πe.", TESTED)
 def gaussian_entropy() -> Findings:
     classics = {"uniform": ("0", "1/12"), "exponential": ("1", "1"), "Laplace": ("1 + log(2)", "2")}
-    gaps = ((name, evaluate(f"log(2*pi*e*{variance})/2 - ({h})")) for name, (h, variance) in classics.items())
-    yield claim(tested("on the line", ((name, gap > 0) for name, gap in gaps)))
-    bounds = (
-        (name, p, log_det(covariance(p, n), Fraction(1, 12)) + n * evaluate("log(2*pi*e)")) for name, n, p in laws()
-    )
-    yield claim(tested("for spins with uniform noise", ((name, 2 * shannon(p) <= bound) for name, p, bound in bounds)))
+    room = ((name, evaluate(f"log(2*pi*e*{variance})/2 - ({h})")) for name, (h, variance) in classics.items())
+    yield claim(tested("on the line", ((name, gap > 0) for name, gap in room)))
+    gaps = ((name, log_det(covariance(p, n), Fraction(1, 12)) - 2 * shannon(p), n) for name, n, p in laws())
+    holds = ((name, gap + n * evaluate("log(2*pi*e)") > 0) for name, gap, n in gaps)
+    yield claim(tested("for spins with uniform noise", holds))
 
 
 @entry(

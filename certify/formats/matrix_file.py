@@ -1,0 +1,121 @@
+"""A table of numbers from .npy, JSON or delimited text, as NumPy, pandas, R and spreadsheets save them."""
+
+import csv
+import io
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from certify.arrays import Floats
+from certify.errors import InputError
+
+Rows = list[tuple[int, list[str]]]  # each with its line number
+
+_MISSING = {"NA", "N/A", "#N/A", "NULL"}  # data that is absent, and so not the name of a column
+_CORNERS = {"", "Unnamed: 0"}  # what stands in a header above the names of the rows
+
+
+def read_matrix(path: str | os.PathLike[str]) -> Floats:
+    """The finite numbers of the file in two dimensions, without titles and the names of rows and columns."""
+    try:
+        content = Path(path).read_bytes()
+        if content.startswith(b"\x93NUMPY"):
+            return as_matrix(np.load(io.BytesIO(content), allow_pickle=False))
+        if content.startswith(b"PK\x03\x04"):
+            raise InputError("this is a workbook or an archive; save the table as CSV, JSON or .npy")
+        text = content.decode("utf-8-sig")
+        return as_matrix(_from_json(json.loads(text)) if text.lstrip()[:1] in ("[", "{") else _from_text(text))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text; save it as CSV UTF-8, JSON or .npy") from None
+    except (ValueError, csv.Error, RecursionError, MemoryError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def as_matrix(table: Any) -> Floats:
+    """Check an array or nested lists in the same way. A single list is one row."""
+    try:
+        matrix = np.atleast_2d(table)
+    except ValueError:
+        raise InputError("the rows are not all of the same length") from None
+    if matrix.dtype.kind not in "biuf" or matrix.ndim != 2 or matrix.size == 0:
+        raise InputError(f"expected a table of real numbers, not {matrix.dtype.name} values in shape {matrix.shape}")
+    matrix = np.asarray(matrix, dtype=np.float64)
+    for i, j in np.argwhere(~np.isfinite(matrix))[:1]:
+        raise InputError(f"entry ({i}, {j}) is {matrix[i, j]}, which is not a finite number")
+    return matrix
+
+
+def _from_json(document: Any) -> Any:
+    if not isinstance(document, dict):
+        return document
+    columns = list(document.values())
+    if columns and all(isinstance(column, dict) and list(column) == list(columns[0]) for column in columns):
+        return as_matrix([list(column.values()) for column in columns]).T  # pandas writes a column at a time
+    tables = [value for value in columns if isinstance(value, list) and value and isinstance(value[0], list)]
+    if len(tables) != 1:
+        raise InputError(f"expected a list of rows, or an object that holds one; this object holds {len(tables)}")
+    return tables[0]
+
+
+def _from_text(text: str) -> list[list[float]]:
+    rows = _without_names(_cells(text))
+    table = []
+    for line, cells in rows:
+        if len(cells) != len(rows[0][1]):
+            raise InputError(f"line {line} has {len(cells)} entries, but line {rows[0][0]} has {len(rows[0][1])}")
+        numbers = [_number(cell) for cell in cells]
+        if None in numbers:
+            place = numbers.index(None)
+            raise InputError(f"line {line}, entry {place + 1}: {cells[place][:40]!r} is not a number")
+        table.append([number for number in numbers if number is not None])
+    return table
+
+
+def _cells(text: str) -> Rows:
+    """The rows that are not blank or comments, without the empty columns on either side."""
+    lines = [
+        "" if line.lstrip().startswith("#") and "#N/A" not in line else line.strip(" ") for line in text.splitlines()
+    ]
+    last = next((line for line in reversed(lines) if line.strip()), "")
+    delimiter = next((mark for mark in ";\t," if mark in last), " ")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows = [(reader.line_num, cells) for row in reader if any(cells := [cell.strip() for cell in row])]
+    used = [place for _, cells in rows for place, cell in enumerate(cells) if cell]
+    start, stop = min(used, default=0), max(used, default=0) + 1
+    return [(line, cells[start:stop]) for line, cells in rows]
+
+
+def _without_names(rows: Rows) -> Rows:
+    """Only a row with no number, or with an empty corner, is a header: a mistyped row of data is never dropped."""
+    header: list[str] = []
+    while rows and (not any(map(_is_data, rows[0][1])) or _counts_columns(rows[0][1])):
+        (_, header), *rows = rows
+    if not rows:
+        raise InputError("the file holds no numbers")
+    width = len(rows[0][1])
+    corner = len(header) > 1 and (header[0] in _CORNERS or len(header) == width - 1)  # R leaves the corner out
+    named = corner or all(cells[0] and not _is_data(cells[0]) for _, cells in rows)
+    return [(line, cells[named:]) for line, cells in rows]
+
+
+def _counts_columns(cells: list[str]) -> bool:
+    """Whether this is the header of a data frame whose columns have no names."""
+    numberings = ([str(place + first) for place in range(len(cells) - 1)] for first in (0, 1))
+    return cells[0] in _CORNERS and cells[1:] in numberings
+
+
+def _is_data(cell: str) -> bool:
+    return cell in _MISSING or _number(cell) is not None
+
+
+def _number(cell: str) -> float | None:
+    """A comma that is left inside a cell is a decimal comma: these tables hold no thousands."""
+    try:
+        return None if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return None
