@@ -118,7 +118,8 @@ def product(a: Floats, b: Floats) -> Interval:
 
 def _dot_error(computed_size: Any, terms: int, scale: float) -> Any:
     """The error of a sum of so many products, given the same sum computed on absolute values."""
-    return up(up(computed_size * gamma(2 * terms)) + up(8 * terms * TINY * scale))
+    doubled = 2 * computed_size  # infinite if any partial sum can have overflowed
+    return up(up(doubled * (gamma(2 * terms) / 2)) + up(8 * terms * TINY * scale))
 
 
 def _hull(a: Floats, b: Floats, c: Floats, d: Floats) -> Interval:

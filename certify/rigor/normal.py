@@ -29,7 +29,7 @@ def mean_sign(t: Interval) -> Interval:
     """E sign(t + z) = 2φ(t)·(t + t³/3 + t⁵/(3·5) + …), for |t| ≤ MAX_THRESHOLD."""
     square = t.square()
     term = total = t
-    # From the 128th divisor on, a term is at most half the one before, so the tail is at most the last term.
+    # After divisor 299 each term is less than half the one before, so the tail is at most the last term.
     for divisor in range(3, 300, 2):
         term = term * square / divisor
         total += term

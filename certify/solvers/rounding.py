@@ -103,7 +103,8 @@ class Ascent:
                     energy -= tails.sum()
                     by_rho[pending] -= (k + 1) * np.sign(rho) * np.abs(slopes) * rest[i] * rest[j]
                     break
-                pending, i, j, rho, terms, slopes = (part[going] for part in (pending, i, j, rho, terms, slopes))
+                pending, i, j = pending[going], i[going], j[going]
+                rho, terms, slopes = rho[going], terms[going], slopes[going]
             coefficient = hermite / root
             unexplained -= coefficient**2
             before, hermite = hermite * root, (t * hermite - before) / root

@@ -36,9 +36,8 @@ class Cuts:
     def combination(self, multipliers: Floats) -> Floats:
         """Σ λ·bbᵀ."""
         positions, signs = self._entries
-        return np.bincount(positions.ravel(), (multipliers[:, None] * signs).ravel(), self.order**2).reshape(
-            self.order, self.order
-        )
+        entries = np.bincount(positions.ravel(), (multipliers[:, None] * signs).ravel(), self.order**2)
+        return np.asarray(entries, float).reshape(self.order, self.order)
 
     def renewed(self, multipliers: Floats, found: Ints) -> tuple[Cuts, Floats]:
         """Drop the inequalities that are not in use, and add those found, with multiplier zero."""

@@ -57,12 +57,14 @@ def solve_program(
     With no `kappa` this is Li and Risteski's (2), or their (3) for a ferromagnet. With ¾ it is Wainwright and Jordan's.
     """
     n = model.n
-    moments = cp.Variable((n + 1, n + 1), PSD=True)
-    objective = cp.sum(cp.multiply(lifted(model), moments)) / 2
+    # Without fields the means are 0, and SCS is far quicker for knowing it.
+    order = n + int(model.fields.any() or np.any(triangles >= 2 * n))
+    moments = cp.Variable((order, order), PSD=True)
+    objective = cp.sum(cp.multiply(lifted(model)[:order, :order], moments)) / 2
     unit_diagonal = cp.diag(moments) == 1
     constraints = [unit_diagonal]
     if kappa is not None:
-        objective += cp.log_det(moments + (1 - kappa) / kappa * np.diag(np.arange(n + 1) < n)) / 2
+        objective += cp.log_det(moments + (1 - kappa) / kappa * np.diag(np.arange(order) < n)) / 2
     elif np.all(lifted(model) >= 0) and len(triangles) == 0:
         constraints.append(moments >= 0)  # its multipliers are never needed: see proofs/sdp.md
     if len(triangles):
@@ -72,10 +74,12 @@ def solve_program(
     problem = cp.Problem(cp.Maximize(objective), constraints)
     with warnings.catch_warnings(action="ignore"):  # about inaccuracy, which the checker charges for
         try:
-            problem.solve(cp.SCS, eps=1e-6, time_limit_secs=min(0.8 * seconds, 1e6))
+            problem.solve(cp.SCS, time_limit_secs=min(0.8 * seconds, 1e6))
         except cp.SolverError:
             return None
     if moments.value is None:
         return None
     multipliers = np.maximum(constraints[-1].dual_value, 0) if len(triangles) else np.empty(0)
-    return problem.value, moments.value, 2 * np.ravel(unit_diagonal.dual_value), multipliers
+    all_moments, diagonal = np.eye(n + 1), np.zeros(n + 1)
+    all_moments[:order, :order], diagonal[:order] = moments.value, 2 * np.ravel(unit_diagonal.dual_value)
+    return problem.value, all_moments, diagonal, multipliers
