@@ -1,0 +1,55 @@
+"""Writing variables with many states in binary. See proofs/incomplete.md."""
+
+import numpy as np
+
+from certify.arrays import Ints, runs, starts_of
+from certify.checker.budget import Budget
+from certify.model import FactorGraph
+from certify.rigor.elementary import LN2_NEAREST
+from certify.rigor.floats import UNIT, sum_up
+
+
+def bits_of(states: Ints) -> Ints:
+    """The number of binary digits that each variable is written in."""
+    return np.frexp(states - 1)[1].astype(np.int64)
+
+
+def in_bits(graph: FactorGraph, budget: Budget) -> FactorGraph:
+    """A model on binary variables with the same Z, to within its own slack, which does not include the graph's.
+
+    A code that is too large for its variable is read without its leading digit, and the two codes that then stand
+    for one state get half the weight each.
+    """
+    if np.all(graph.states == 2):
+        return FactorGraph(graph.states, graph.arities, graph.scopes, graph.values, graph.offset, 0.0)
+    states, bits = graph.states, bits_of(graph.states)
+    first_bit, arities = starts_of(bits), np.add.reduceat(bits[graph.scopes], graph.scope_starts[:-1])
+    budget.demand(memory=80 * (np.ldexp(1.0, arities).sum() + np.ldexp(1.0, bits).sum()))
+
+    def state_of(code: Ints, variable: Ints) -> Ints:
+        return np.where(code < states[variable], code, code - (1 << bits[variable]) // 2)
+
+    sizes = 1 << arities
+    factor, code = np.repeat(np.arange(len(sizes)), sizes), runs(0 * sizes, sizes)
+    entry, stride = graph.table_starts[factor], np.ones(len(code), np.int64)
+    for back in range(1, int(graph.arities.max(initial=0)) + 1):  # the last variable of each scope first
+        at = np.flatnonzero(graph.arities[factor] >= back)
+        variable = graph.scopes[graph.scope_starts[factor[at] + 1] - back]
+        entry[at] += stride[at] * state_of(code[at] % (1 << bits[variable]), variable)
+        stride[at] *= states[variable]
+        code[at] >>= bits[variable]
+
+    padded = np.flatnonzero(states < 1 << bits)
+    codes = 1 << bits[padded]
+    variable = np.repeat(padded, codes)
+    state, half = state_of(runs(0 * codes, codes), variable), np.repeat(codes // 2, codes)
+    twice = (state < half) & (state + half >= states[variable])
+    variables = np.concatenate((graph.scopes, padded))
+    return FactorGraph(
+        np.full(first_bit[-1], 2),
+        np.concatenate((arities, bits[padded])),
+        runs(first_bit[variables], bits[variables]),
+        np.concatenate((graph.values[entry], -LN2_NEAREST * twice)),
+        graph.offset,
+        sum_up(len(padded) * UNIT),
+    )
