@@ -64,6 +64,8 @@ def check(
     if width is not None and not 0 < width < math.inf:
         raise InputError(f"width is {width}; it must be positive and finite")
     instance = as_instance(model)
+    if choice.climbs_hierarchy and instance.model.as_ising is None:
+        raise InputError("--level and --local are for binary pairwise models without zeros")
     in_use = _footprint(instance.model)
     budget = budget_for(time_limit, memory, executor, in_use)
     budget = budget.within(max(budget.remaining - (time.monotonic() - start), 0.0))

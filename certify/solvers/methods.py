@@ -101,7 +101,7 @@ def _promising(model: Model) -> set[str]:
 
 def _relaxation(method: str, model: Model, choice: Choice) -> Solver:
     if model.as_ising is None:
-        return Solver(method, "upper", "potts.solve", (method,))
+        return Solver(method, "upper", "potts.solve", (method, choice.inequalities))
     if choice.climbs_hierarchy:
         return Solver(method, "upper", "hierarchy.solve", (method, choice.level, choice.local, choice.inequalities))
     home = "relaxations.reference.solve" if choice.solver == "scs" else "relaxations.spectral.solve"

@@ -51,6 +51,7 @@ class Dual:
         self.norm = _spectral_norm(self.energy)
         self.scale = min(1.0, WARMEST / max(self.norm, 1.0))  # of the energy, as it is being solved for
         self.seconds = 0.0  # for one evaluation
+        self.hurried = False  # whether time ran out while cooling, which leaves a poor point to go on from
         self.restart(np.full(model.n, 1.1 * self.scale * self.norm + 1))
 
     def restart(self, variables: Floats) -> None:
@@ -76,7 +77,8 @@ class Dual:
             if separate is not None and budget.remaining > 0:
                 self.add_cuts(separate)
                 self.descend(budget, tolerance=1e-3)
-            colder = min(scale, self.scale * COOLING) if budget.remaining > 0 else scale
+            self.hurried = budget.remaining == 0
+            colder = scale if self.hurried else min(scale, self.scale * COOLING)
             variables, self.scale = self.point.at * (colder / self.scale), colder
             self.restart(variables)
 

@@ -30,7 +30,9 @@ def solve(ledger: Ledger, budget: Budget) -> None:
     model = ledger.model.as_ising
     if model is None or model.n == 0 or not affordable(model, budget, products=8):
         return
-    campaign = ledger.memo["quadratic"] = ledger.memo.get("quadratic") or Campaign(model)
+    campaign = ledger.memo.get("quadratic")
+    if campaign is None or campaign.dual.hurried:
+        campaign = ledger.memo["quadratic"] = Campaign(model)
     while not ledger.settled:
         search = budget.within(budget.remaining - min(CHECKING * campaign.dual.seconds, budget.remaining / 2))
         if not campaign.advance(search):

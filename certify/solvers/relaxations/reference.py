@@ -15,7 +15,7 @@ from certify.checker.rules.triangles import Triangles
 from certify.model import Ising
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations.cuts import SEPARATORS, Cuts
-from certify.solvers.relaxations.spectral import UNIFORM_RADII, normal_radii
+from certify.solvers.relaxations.spectral import family_of
 
 BYTES_PER_ENTRY = 20_000
 """Of the moment matrix, in CVXPY and SCS together."""
@@ -26,7 +26,7 @@ def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None 
     model = ledger.model.as_ising
     if model is None or model.n == 0 or BYTES_PER_ENTRY * model.n**2 > budget.memory:
         return
-    family = {"sdp": None, "logdet": UNIFORM_RADII, "gaussian": normal_radii()}[method]
+    family = None if method == "sdp" else family_of(method)
     law, best = 0 if family is None else len(family.centres) // 5, np.inf
     cuts = Cuts(model.n + 1, np.empty((0, 3), np.int64))
     while budget.remaining > 0:

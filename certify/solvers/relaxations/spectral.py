@@ -69,35 +69,40 @@ def normal_radii() -> Spectral:
     return Spectral(t.tolist(), (t + mills) ** 2 / second, (np.log(second) + t * mills) / 2 - np.log(mass))
 
 
+def family_of(method: str) -> Spectral:
+    return BARRIER if method == "sdp" else UNIFORM_RADII if method == "logdet" else normal_radii()
+
+
 def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None = None) -> None:
     model = ledger.model.as_ising
     if model is None or not affordable(model, budget, products=60 if method == "sdp" else 12):
         return
-    family = BARRIER if method == "sdp" else UNIFORM_RADII if method == "logdet" else normal_radii()
-    dual = ledger.memo.pop(method, None) or Dual(model, family)
-    budget = budget.within(budget.remaining - min(CHECKING * dual.seconds, budget.remaining / 2))
-    # On the central path the gap is n / (2·scale), and the bound is at least about n and about the norm.
-    scale = 1 / ACCURACY / max(1.0, dual.norm / (model.n + 1)) if method == "sdp" else 1.0
-    cooled = _optimise(dual, budget, SEPARATORS.get(inequalities), scale)
-    matrix = dual.matrix(dual.point.at) / dual.scale
-    spins, fields = matrix[:-1, :-1], matrix[-1, :-1]
-    proof: Proof
-    if method == "sdp":
-        proof = Sdp(np.append(spins.diagonal(), fields @ np.linalg.solve(spins, fields)))
-    else:
-        proof = Gaussian(spins.diagonal().copy(), family.centres[family.best_law(np.linalg.eigvalsh(spins))[0]])
-    ledger.submit(method, dual.with_cuts(proof))
-    if cooled:  # a point that was hurried to its scale is a poor start
+    dual = ledger.memo.pop(method, None) or Dual(model, family_of(method))
+    ledger.submit(method, improved(dual, budget, method, inequalities))
+    if not dual.hurried:
         ledger.memo[method] = dual
 
 
-def _optimise(dual: Dual, budget: Budget, separate: Separator | None, scale: float) -> bool:
-    """Returns whether there was time to cool."""
+def improved(dual: Dual, budget: Budget, method: str, inequalities: str | None = None) -> Proof:
+    """Optimise, leaving the time that it will take to check the proof."""
+    budget = budget.within(budget.remaining - min(CHECKING * dual.seconds, budget.remaining / 2))
+    # On the central path the gap is n / (2·scale), and the bound is at least about n and about the norm.
+    scale = 1 / ACCURACY / max(1.0, dual.norm / (dual.n + 1)) if method == "sdp" else 1.0
+    optimise(dual, budget, SEPARATORS.get(inequalities), scale)
+    matrix = dual.matrix(dual.point.at) / dual.scale
+    spins, fields = matrix[:-1, :-1], matrix[-1, :-1]
+    if method == "sdp":
+        return dual.with_cuts(Sdp(np.append(spins.diagonal(), fields @ np.linalg.solve(spins, fields))))
+    family = dual.relaxation
+    assert isinstance(family, Spectral)
+    law, _ = family.best_law(np.linalg.eigvalsh(spins))
+    return dual.with_cuts(Gaussian(spins.diagonal().copy(), family.centres[law]))
+
+
+def optimise(dual: Dual, budget: Budget, separate: Separator | None, scale: float) -> None:
     dual.cool(scale, budget, separate)
-    cooled = budget.remaining > 0
     tolerance = ACCURACY / 10 * max(1.0, abs(dual.point.value))
     dual.descend(budget, tolerance)
     while separate is not None and budget.remaining > 0 and dual.add_cuts(separate):
         if dual.descend(budget, tolerance) < tolerance:
             break
-    return cooled
