@@ -16,14 +16,17 @@ from certify.model.terms import MAX_VARIABLES
 
 LONGEST_CLAUSE = 8
 
-_PROJECTION = re.compile(r"^[ \t]*+c[ \t]++(p[ \t]++show|ind)([ \t]++\d++)++[ \t]*+$", re.IGNORECASE | re.MULTILINE)
+_UNSUPPORTED = re.compile(r"^[ \t]*+c[ \t]++(p[ \t]++show|(ind|weights?|w)[ \t]++-?\d)", re.IGNORECASE | re.MULTILINE)
 _WEIGHT = re.compile(r"^[ \t]*+c[ \t]++p[ \t]++weight\b(.*)|.+", re.IGNORECASE | re.MULTILINE)
 _SATLIB_ENDING = re.compile(r"\n%\s*+0?\s*+\Z")
 
 
 def read(text: str) -> Instance:
-    if found := _PROJECTION.search(text):
-        raise InputError(f"{line_of(found)}: projected counting is not supported; remove this to count all variables")
+    if found := _UNSUPPORTED.search(text):
+        raise InputError(
+            f"{line_of(found)}: this comment asks for a projection, or for weights in a form other than 'c p weight', "
+            "and neither is supported; remove it to count over all the variables"
+        )
     _, words = after_keyword(_SATLIB_ENDING.sub("", uncommented(text, "c")), r"p[ \t]+cnf", "'p cnf'")
     variables, announced = words.header("variables clauses")
     n = variables.whole("the number of variables", 0, MAX_VARIABLES).item()
@@ -44,9 +47,9 @@ def read(text: str) -> Instance:
         np.append(_clause_tables(lengths, literals), logs),
         slack=slack,
     )
-    meaning = "Z is the number of assignments that satisfy every clause; state 0 is false and state 1 is true"
+    meaning = "the number of assignments that satisfy every clause; state 0 is false and state 1 is true"
     if len(weighted):
-        meaning = "Z sums the product of the literals' weights, to the power beta, over the satisfying assignments"
+        meaning = "the sum over satisfying assignments of the product of the literals' weights, to the power beta"
     added = f"long clauses were split with {total - n:,} more variables, which the others determine, so Z is the same"
     return Instance(model, meaning, notes=(FROM_ONE, added) if total > n else (FROM_ONE,))
 

@@ -19,7 +19,7 @@ def read_max_cut(text: str) -> Instance:
         notes.append(f"loops, which no cut contains, add nothing: the file has {np.count_nonzero(~edge):,}")
     if repeats := np.count_nonzero(np.diff(np.sort(pair_keys(i, j, n))) == 0):
         notes.append(f"the weights of repeated edges are added: the file has {repeats:,}")
-    meaning = "Z sums exp(beta·the weight of the cut) over all 2ⁿ ways to give each vertex a side"
+    meaning = "the sum of exp(beta·the weight of the cut) over all 2ⁿ ways to give each vertex a side"
     return Instance(quadratic(n, i, j, -w / 2, w / 2), meaning, notes=tuple(notes))  # an edge is cut (1 − xy)/2 times
 
 
@@ -31,7 +31,7 @@ def read_quadratic(text: str, signed: bool = False) -> Instance:
     lines.require(binary | (i != j), "on spins a diagonal entry could mean a constant or a field; use another format")
     model = quadratic(n, i, j, np.where(i == j, q, 2 * q) * (-1 if minimise else 1), binary=binary)
     sign = "−" if minimise else ""
-    meaning = f"Z sums exp({sign}beta·xᵀQx) over {domain(binary)}; Q is symmetric, so an off-diagonal line counts twice"
+    meaning = f"the sum of exp({sign}beta·xᵀQx) over {domain(binary)}; off-diagonal lines of Q count twice"
     return Instance(model, meaning, notes=(FROM_ONE,))
 
 

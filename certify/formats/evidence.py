@@ -46,7 +46,7 @@ def _pairs(words: Words) -> tuple[Numbers, str]:
     count = words.count("the number of observed variables") if one_sample else first
     pairs = words.take(2 * count, f"the pairs of variable and state, of which it announces {count}")
     words.finish(f"the {count} pairs that the file announces; only one sample can be read")
-    return pairs, "one sample, in the form of 2010" if one_sample else "a count and pairs, the form of 2008 and 2014"
+    return pairs, "the 2010 form" if one_sample else "the 2008 and 2014 form"
 
 
 def _one_sample_a_line(words: Words, samples: int) -> bool:

@@ -134,7 +134,7 @@ def _with_evidence_beside(instance: Instance, path: FilePath, replaced: bool) ->
     if len(found) > 1:
         raise InputError(f"{path}: both {found[0]} and {found[1]} lie beside it; choose with --evidence")
     if found:
-        return _with_evidence(instance, found[0], ", found beside the model")
+        return _with_evidence(instance, found[0], ", beside the model")
     other = Path(os.fspath(path).removesuffix(".gz")).with_suffix(".evid")
     if os.path.exists(other):
         return replace(
@@ -147,5 +147,5 @@ def _with_evidence(instance: Instance, evidence: Evidence, how: str) -> Instance
     observed, origin = evidence_files.read(evidence, instance.base.states)
     note = f"no variable is observed in {origin}{how}"
     if observed:
-        note = f"evidence from {origin}{how}: Z sums only the states that agree with it, and is not renormalised"
+        note = f"evidence from {origin}{how}: only states that agree with it count"
     return replace(instance, evidence=observed, notes=(*instance.notes, note))

@@ -11,7 +11,7 @@ from certify.formats.quadratic import one_each, pair_keys, with_fields
 from certify.model.instance import Instance
 from certify.model.terms import MAX_VARIABLES
 
-MEANING = "Z sums exp(beta·(offset + Σ hᵢxᵢ + Σ Jᵢⱼxᵢxⱼ)) over spins ±1, each pair counted once, as in ½xᵀJx"
+MEANING = "the sum of exp(beta·(offset + Σ hᵢxᵢ + Σ Jᵢⱼxᵢxⱼ)) over spins ±1, each pair counted once"
 
 Entries = tuple[int, Ints, Ints, Numbers]  # the order of a square matrix, and its entries with their rows and columns
 

@@ -19,7 +19,7 @@ from certify.rigor.floats import rounding_error, sum_up
 
 MEANINGS = {
     "ising": SPIN_MEANING,
-    "cut": "Z sums exp(beta·(offset + Σ h·xᵢ + Σ w·(xᵢ − xⱼ)²)) over spins ±1, each pair counted once",
+    "cut": "the sum of exp(beta·(offset + Σ h·xᵢ + Σ w·(xᵢ − xⱼ)²)) over spins ±1, each pair counted once",
     "factors": PRODUCT_MEANING,
 }
 _COMMON_KEYS = ("offset", "beta", "name", "claims")

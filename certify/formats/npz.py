@@ -16,7 +16,7 @@ from certify.model.instance import Instance
 
 
 def read(data: bytes) -> Instance:
-    arrays = _arrays(data)
+    arrays = arrays_of(data)
     if "format" in arrays:
         return of_entries(_sparse(arrays))
     if len(arrays) == 1:
@@ -25,7 +25,7 @@ def read(data: bytes) -> Instance:
     return of_entries(dense_entries(arrays["J"]), arrays.get("h"), arrays.get("offset", 0.0))
 
 
-def _arrays(data: bytes) -> dict[str, Any]:
+def arrays_of(data: bytes) -> dict[str, Any]:
     try:
         with warnings.catch_warnings(action="ignore"):
             if not data.startswith(b"PK"):
@@ -66,4 +66,5 @@ def _sparse(arrays: dict[str, Any]) -> Entries:
     lengths = np.diff(pointers.whole("the pointer", 0, size))
     pointers[1:].require(lengths >= 0, "the pointer {} is below the one before it")
     major, minor = np.repeat(np.arange(len(lengths)), lengths), arrays["indices"]
-    return sparse_entries(arrays["shape"], *((major, minor) if layout == b"csr" else (minor, major)), arrays["data"])
+    rows, columns = (major, minor) if layout == b"csr" else (minor, major)
+    return sparse_entries(arrays["shape"], rows, columns, arrays["data"])

@@ -34,7 +34,7 @@ def as_instance(source: Any) -> Instance:
         if hasattr(source, method):
             return reader(source)
     raise InputError(
-        f"{type(source).__name__} is not a model; give a path, a dict, a matrix, or an object of dimod, pgmpy or networkx"
+        f"{type(source).__name__} is not a model; give a path, dict or matrix, or a dimod, pgmpy or networkx object"
     )
 
 
@@ -94,7 +94,7 @@ def from_dimod(model: Any, *, beta: float | None = None) -> Instance:
 
 
 def from_pgmpy(network: Any, *, evidence: Mapping[Any, Any] | None = None, beta: float | None = None) -> Instance:
-    """A discrete Bayesian network, Markov network or factor graph. `evidence` maps variables' names to states' names."""
+    """A discrete Bayesian network, Markov network or factor graph. `evidence` maps names to state names."""
     try:
         network.check_model()
         factors = network.get_cpds() if hasattr(network, "get_cpds") else network.get_factors()
@@ -130,5 +130,5 @@ def from_rbm(
     b = one_each(Numbers.of_array(hidden_bias, "hidden_bias", 1), hidden, "hidden_bias, for the columns of weights")
     i, j = np.indices((visible, hidden)).reshape(2, -1)
     model = with_fields(visible + hidden, i, visible + j, w, np.append(a, b), binary=not spins)
-    meaning = f"Z sums exp(beta·(vᵀWh + aᵀv + bᵀh)) over {domain(not spins)}, the visible units numbered first"
+    meaning = f"the sum of exp(beta·(vᵀWh + aᵀv + bᵀh)) over {domain(not spins)}, the visible units numbered first"
     return with_options(Instance(model, meaning), beta)

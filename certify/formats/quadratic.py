@@ -14,7 +14,7 @@ from certify.model.instance import Instance
 from certify.model.terms import require_size
 from certify.rigor.floats import rounding_error, sum_up
 
-SPIN_MEANING = "Z sums exp(beta·(offset + Σ h·xᵢ + Σ w·xᵢxⱼ)) over spins ±1, each pair counted once"
+SPIN_MEANING = "the sum of exp(beta·(offset + Σ h·xᵢ + Σ w·xᵢxⱼ)) over spins ±1, each pair counted once"
 
 
 def domain(binary: bool) -> str:
@@ -44,7 +44,7 @@ def with_fields(
 
 def minimising(model: Ising, binary: bool, notes: tuple[str, ...] = ()) -> Instance:
     """For the formats that state a cost E, given the model of −E."""
-    meaning = f"Z sums exp(−beta·E) over {domain(binary)}, where E is the objective to minimise, each term counted once"
+    meaning = f"the sum of exp(−beta·E) over {domain(binary)}, E being the cost to minimise, each term counted once"
     return Instance(model, meaning, notes=notes)
 
 

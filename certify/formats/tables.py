@@ -10,7 +10,7 @@ from certify.formats.source import MAX_NUMBERS, require_few
 from certify.model.factors import logs_as_written, logs_of_weights
 from certify.model.terms import require_size
 
-PRODUCT_MEANING = "Z sums the product of the tables, to the power beta, over all states"
+PRODUCT_MEANING = "the sum over all states of the product of the tables, to the power beta"
 
 
 def state_counts(counts: Numbers) -> Ints:

@@ -10,7 +10,7 @@ from certify.model.instance import Instance
 from certify.model.terms import require_size
 from certify.rigor.elementary import exp_near
 
-LG_MEANING = "Z sums exp(beta·Σ of the tables) over all states, the entries being natural logarithms"
+LG_MEANING = "the sum of exp(beta·Σ of the tables) over all states, the entries being natural logarithms"
 
 
 def read(text: str, logarithms: bool = False) -> Instance:

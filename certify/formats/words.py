@@ -23,8 +23,9 @@ class Words(Numbers):
 
     def __init__(self, text: str) -> None:
         data = text.replace("−", "-").encode()
-        require_few(sum(np.count_nonzero(_word_starts(piece)) for piece in _pieces(data)), "numbers")
-        values, lines, line = [np.empty(0)], [np.empty(0, np.int64)], 1
+        require_few(sum(int(np.count_nonzero(_word_starts(piece))) for piece in _pieces(data)), "numbers")
+        values: list[Floats] = [np.empty(0)]
+        lines, line = [np.empty(0, np.int64)], 1
         for piece in _pieces(data):
             breaks = np.flatnonzero(np.frombuffer(piece, np.uint8) == ord("\n"))
             lines.append(line + np.searchsorted(breaks, np.flatnonzero(_word_starts(piece))))

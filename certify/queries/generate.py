@@ -8,6 +8,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.errors import InputError
+from certify.formats.source import unknown
 from certify.model.terms import MAX_ENERGY, require_size
 
 MAX_TERMS = 7_000_000  # so that the file is not too large to be read back
@@ -49,28 +50,21 @@ def generate(
     law = law or ("constant" if family == "ferromagnet" else "normal")
     for kind, name, known in (("family", family, FAMILIES), ("law", law, LAWS)):
         if name not in known:
-            raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(known)}")
+            raise InputError(unknown(kind, name, known))
     special = {"degree": degree, "periodic": periodic or None, "hidden": hidden, "states": states}
     for option, value in special.items():
         if value is not None and option not in FAMILIES[family]:
             takers = ", ".join(name for name in FAMILIES if option in FAMILIES[name])
             raise InputError(f"the family {family} has no option {option}; it is for {takers}")
-    degree, hidden = 3 if degree is None else degree, (size + 1) // 2 if hidden is None else hidden
-    states = 3 if states is None else states
-    for option, count, least in (
-        ("size", size, 1),
-        ("seed", seed, 0),
-        ("degree", degree, 0),
-        ("hidden", hidden, 1),
-        ("states", states, 2),
-    ):
-        if not (isinstance(count, int | np.integer) and count >= least):
-            raise InputError(f"{option} is {count!r}; it must be a whole number, at least {least}")
+    size, seed = _whole("size", size, 1), _whole("seed", seed, 0)
+    degree = 3 if degree is None else _whole("degree", degree, 0)
+    hidden = (size + 1) // 2 if hidden is None else _whole("hidden", hidden, 1)
+    states = 3 if states is None else _whole("states", states, 2)
     if not (abs(coupling) <= MAX_ENERGY and abs(field) <= MAX_ENERGY):
         raise InputError(f"coupling and field must be finite, and at most {MAX_ENERGY:g} in size")
 
     random = np.random.default_rng(seed)
-    n, pairs = _graph(family, int(size), int(degree), periodic, int(hidden), random)
+    n, pairs = _graph(family, size, degree, periodic, hidden, random)
     weights = LAWS[law](random, len(pairs)) * coupling
     if family == "ferromagnet":
         weights = np.abs(weights) / size
@@ -91,6 +85,12 @@ def generate(
     )
 
 
+def _whole(option: str, value: int, least: int) -> int:
+    if not (isinstance(value, int | np.integer) and value >= least):
+        raise InputError(f"{option} is {value!r}; it must be a whole number, at least {least}")
+    return int(value)
+
+
 def _graph(
     family: str, size: int, degree: int, periodic: bool, hidden: int, random: np.random.Generator
 ) -> tuple[int, Ints]:
@@ -104,7 +104,7 @@ def _graph(
         _require_few(size * hidden)
         return size + hidden, np.argwhere(np.ones((size, hidden), bool)) + np.array([0, size])
     dimensions = 3 if family == "lattice" else 2
-    require_size(size**dimensions)
+    _require_few(dimensions * size**dimensions)
     if periodic and size < 3:
         raise InputError(f"a periodic {family} needs a side of at least 3")
     sites = np.arange(size**dimensions).reshape((size,) * dimensions)
