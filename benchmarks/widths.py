@@ -1,6 +1,6 @@
 """Our width beside the peers' on sixteen hard models, by the whole command with default settings.
 
-The peers' widths are recorded, because the best of them are C++ programs that no package index has: each side is the best
+The peers' widths are recorded, because the best are C++ programs that no package index has. Each side is the best
 that gmlib, libDAI, pyGMs or the converged log-determinant bound reached, with tuning, in 10 CPU seconds.
 """
 

@@ -53,6 +53,19 @@ class Ising:
         slack = sum_up(slack, pair_error, field_error, offset_error)
         return Ising(np.column_stack(np.divmod(keys[used], max(n, 1))), weights[used], biases, offset, slack)
 
+    @staticmethod
+    def of_lifted(n: int, pairs: Ints, couplings: Floats, constants: ArrayLike, slack: float = 0.0) -> Ising:
+        """`of_terms` for ascending pairs in which spin n is always +1, so that a coupling to it is a field."""
+        field = pairs[:, 1] == n
+        return Ising.of_terms(n, pairs[~field], couplings[~field], pairs[field, 0], couplings[field], constants, slack)
+
+    @cached_property
+    def lifted_terms(self) -> tuple[Ints, Floats]:
+        """The pairs and couplings that `of_lifted` would take."""
+        biased = np.flatnonzero(self.fields)
+        pairs = np.vstack((self.pairs, np.column_stack((biased, np.full(len(biased), self.n)))))
+        return pairs, np.append(self.couplings, self.fields[biased])
+
     @property
     def n(self) -> int:
         return len(self.fields)

@@ -1,5 +1,8 @@
 """`rounding`: the Gaussian whose signs give the best lower bound, from the mean-field solution and from zero."""
 
+from __future__ import annotations
+
+import math
 import statistics
 import time
 
@@ -18,7 +21,9 @@ from certify.solvers.relaxations.dual import affordable
 CHECKING = 20
 """The checker takes as long as about so many evaluations."""
 
-_NORMAL = statistics.NormalDist()
+PATIENCE = 20
+"""So many restarts in a row without a gain end the search."""
+
 _REACH = MAX_THRESHOLD - 0.1
 
 
@@ -31,20 +36,45 @@ def solve(ledger: Ledger, budget: Budget) -> None:
         warm_up = Ledger(model, ledger.budget)
         mean_field.solve(warm_up, budget.within(budget.remaining / 5))
         ledger.memo.setdefault("magnetisations", warm_up.memo["magnetisations"])
-    means = ledger.memo["magnetisations"]
-    # Loosely held spins go first: their z is then the source of the fluctuations that the others follow.
-    looseness = np.bincount(model.pairs.ravel(), np.repeat(model.couplings**2, 2), model.n)
-    state = ledger.memo.setdefault("rounding", {})
-    for start in (means, means / 2, 0 * means):
-        key = start.tobytes()
-        if budget.remaining == 0 or ledger.settled or state.get(key) == "converged":
-            continue
-        ascent = state.get(key) or Ascent(model, np.lexsort((looseness, np.abs(start).round(6))), start)
+    restarts = ledger.memo["rounding"] = ledger.memo.get("rounding") or Restarts(model)
+    while budget.remaining > 0 and not ledger.settled and (ascent := restarts.current(ledger.memo["magnetisations"])):
         search = budget.within(budget.remaining - min(CHECKING * ascent.seconds, budget.remaining / 2))
-        ascent.point = minimise(ascent.evaluate, ascent.point, search, tolerance=1e-6 * model.n, steps=400)
-        state[key] = ascent if search.remaining == 0 else "converged"
-        if model.offset - ascent.point.value > state.get("best", -np.inf):
-            state["best"] = ledger.submit("rounding", ascent.witness()).lower
+        ascent.point = minimise(ascent.evaluate, ascent.point, search, tolerance=2e-6 * model.n, steps=300)
+        if restarts.record(ascent, converged=search.remaining > 0):
+            ledger.submit("rounding", ascent.witness())
+        if search.remaining == 0:
+            return
+
+
+class Restarts:
+    """Start from the mean-field solution, from half of it, from zero, and then from shaken copies of the best."""
+
+    def __init__(self, model: Ising) -> None:
+        self.model, self.random = model, np.random.default_rng(0)
+        self.strength = np.bincount(model.pairs.ravel(), np.repeat(model.couplings**2, 2), model.n)
+        self.unfinished: Ascent | None = None
+        self.mean_field = self.best_means = np.full(model.n, np.nan)
+        self.starts: list[Floats] = []
+        self.least, self.stale = np.inf, 0
+
+    def current(self, mean_field: Floats) -> Ascent | None:
+        if not np.array_equal(mean_field, self.mean_field):
+            self.mean_field, self.starts = mean_field, [0 * mean_field, mean_field / 2, mean_field]
+        if self.unfinished is None and (self.starts or self.stale < min(PATIENCE, self.model.n // 4)):
+            shaken = self.best_means * self.random.uniform(1 - self.stale / PATIENCE * 1.5, 1, self.model.n)
+            means = self.starts.pop() if self.starts else shaken
+            # Loosely held spins go first: their z is then the source of the fluctuations that the others follow.
+            self.unfinished = Ascent(self.model, np.lexsort((self.strength, np.abs(means).round(3))), means)
+        return self.unfinished
+
+    def record(self, ascent: Ascent, converged: bool) -> bool:
+        """Whether this is the best so far."""
+        gain = self.least - ascent.point.value
+        if converged:
+            self.unfinished, self.stale = None, 0 if gain > 1e-4 * self.model.n else self.stale + 1
+        if gain > 0:
+            self.least, self.best_means = ascent.point.value, ascent.means()
+        return gain > 0
 
 
 class Ascent:
@@ -55,7 +85,7 @@ class Ascent:
         self.i, self.j = np.argsort(self.order)[self.model.pairs].T
         self.below = np.tri(self.model.n, k=-1)
         self.seconds = 0.0
-        shifts = [_NORMAL.inv_cdf(p) for p in np.clip((1 + means[self.order]) / 2, 1e-14, 1 - 1e-14)]
+        shifts = list(map(statistics.NormalDist().inv_cdf, np.clip((1 + means[self.order]) / 2, 1e-14, 1 - 1e-14)))
         self.point = self.evaluate(np.append(shifts, 0 * self.below))
 
     def evaluate(self, variables: Floats) -> Point:
@@ -83,7 +113,7 @@ class Ascent:
     def _energy(self, t: Floats, rho: Floats) -> tuple[float, Floats, Floats]:
         """Mehler's series less its tail, as the checker has it, and the derivatives by t and by rho."""
         n, i, j, weights = len(t), self.i, self.j, self.model.couplings
-        coefficient = 2 * np.array([_NORMAL.cdf(threshold) for threshold in t]) - 1
+        coefficient = _mean_signs(t)
         before, hermite = np.zeros(n), np.sqrt(2 / np.pi) * np.exp(-t * t / 2)
         fields = self.model.fields[self.order]
         energy, by_t, by_rho = fields @ coefficient, fields * hermite, np.zeros(len(rho))
@@ -110,11 +140,20 @@ class Ascent:
             before, hermite = hermite * root, (t * hermite - before) / root
         return energy, by_t, by_rho
 
+    def means(self) -> Floats:
+        n = self.model.n
+        t = self.point.at[:n] / np.sqrt(1 + np.sum(self.point.at[n:].reshape(n, n) ** 2, axis=1))
+        return _mean_signs(t)[np.argsort(self.order)]
+
     def witness(self) -> Rounding:
         n = self.model.n
         mixing = np.round(self.point.at[n:], 5).reshape(n, n)  # short decimals keep the certificate small
         reach = _REACH * np.sqrt(1 + np.sum(mixing**2, axis=1))
         return Rounding(self.order, np.clip(self.point.at[:n], -reach, reach), mixing[np.tril_indices(n, -1)])
+
+
+def _mean_signs(t: Floats) -> Floats:
+    return np.array([math.erf(threshold) for threshold in (t / math.sqrt(2)).tolist()])
 
 
 def _entropy(mean: Floats, variance: Floats) -> tuple[float, Floats, Floats]:

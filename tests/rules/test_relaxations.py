@@ -1,4 +1,4 @@
-"""The rules sdp, gaussian, quadratic, triangles and rounding, with their solvers."""
+"""The rules sdp, gaussian, quadratic, stars, triangles and rounding, with their solvers."""
 
 import math
 
@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 import certify
 from certify.checker.budget import Budget
-from certify.checker.proof import check
+from certify.checker.proof import Trivial, check
 from certify.checker.rules.gaussian import Gaussian, radius_law
 from certify.checker.rules.quadratic import Quadratic, two_point_sums
 from certify.checker.rules.rounding import Rounding
 from certify.checker.rules.sdp import Sdp
+from certify.checker.rules.stars import Stars, majorised
 from certify.checker.rules.triangles import Triangles
 from certify.errors import Rejected
 from certify.rigor.intervals import Interval
@@ -22,6 +23,7 @@ from certify.solvers import rounding
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import cuts, quadratic, reference, spectral
 from certify.solvers.relaxations.dual import Dual
+from certify.solvers.relaxations.stars import independent_stars
 from certify.testing.strategies import ising_models
 from tests import oracle
 from tests.solving import solved
@@ -104,7 +106,10 @@ def test_arbitrary_witnesses_are_rejected_or_true(document, seed, size):
     model, random, truth = certify.load(document).model, np.random.default_rng(seed), oracle.log_z(document)
     n, gone = model.n, random.integers(model.n + 1)
     diagonal, triangles = size * random.normal(1, 1, n + 1), cuts.all_pairwise(n)
+    stars = independent_stars(model)
+    legs = np.bincount(model.lifted_terms[0].ravel(), minlength=n)[stars]
     proofs = [
+        Stars(stars, random.normal(0, 0.1, np.sum(legs * (legs - 1) // 2)), Trivial()),
         Sdp(diagonal),
         Gaussian(diagonal[:n]),
         Gaussian(diagonal[:n], random.uniform(0, 4)),
@@ -140,6 +145,10 @@ ORDER, NINES, SDP = np.arange(3), floats(9, 9, 9), Sdp(floats(9, 9, 9, 9))
         Quadratic(ORDER, floats(9)),
         Quadratic(ORDER, -NINES),
         Quadratic(ORDER, floats(9, 9, math.nan)),
+        Stars(ORDER[:2], floats(0, 0), Trivial()),
+        Stars(np.array([1, 1]), floats(0, 0), Trivial()),
+        Stars(ORDER[:1], floats(0), Trivial()),
+        Stars(ORDER[:1], floats(0, 0, math.nan), Trivial()),
         Triangles(2 * ORDER, floats(-1), SDP),
         Triangles(2 * ORDER, floats(math.nan), SDP),
         Triangles(2 * ORDER, floats(1e200), SDP),
@@ -160,8 +169,17 @@ def test_malformed_witnesses_are_rejected(proof):
         check(certify.load(TRIANGLE).model, proof, Budget())
 
 
-def test_triangles_pass_on_no_lower_bound():
-    proof = Triangles(2 * ORDER, floats(50), Rounding(ORDER, floats(0, 0, 0), floats(0, 0, 0)))
+def test_a_star_with_three_legs_is_replaced_exactly():
+    star = {"kind": "ising", "n": 4, "couplings": [[0, 1, 0.7], [0, 2, -1.1], [0, 3, 0.4]]}
+    x = np.array([[1, 1, 1], [1, 1, -1], [1, -1, 1], [1, -1, -1]])
+    couplings = np.log(2 * np.cosh(x @ [0.7, -1.1, 0.4])) @ (x[:, [0, 0, 1]] * x[:, [1, 2, 2]]) / 4
+    model = majorised(certify.load(star).model, ORDER[:1], couplings)
+    document = star | {"n": 3, "couplings": [[*p, w] for p, w in zip(model.pairs.tolist(), couplings, strict=True)]}
+    assert 0 <= oracle.log_z(document) + model.offset + model.slack - oracle.log_z(star) < 1e-12
+
+
+@pytest.mark.parametrize("proof", [Triangles(2 * ORDER, floats(50), Trivial()), Stars(ORDER[:1], NINES, Trivial())])
+def test_a_larger_model_passes_on_no_lower_bound(proof):
     assert check(certify.load(TRIANGLE).model, proof, Budget()).lower == -math.inf
 
 

@@ -46,8 +46,8 @@ class Quadratic(IsingRule, frozen=True, tag="quadratic"):
         explained = Interval.of(matrix) - np.pad(rest, (gone, 0))
         defect = gram_defect(explained, np.vstack((head, tail)))
         sums = two_point_sums(Interval.of(np.diag(head)).square()).sum() - Interval.of(np.diag(rest)).sum() / 2
-        i, j = np.triu_indices(kept, 1)
-        core = Ising.of_terms(kept, np.column_stack((i, j)), -rest[i, j], np.arange(kept), -rest[:kept, kept])
+        i, j = np.triu_indices(kept + 1, 1)
+        core = Ising.of_lifted(kept, np.column_stack((i, j)), -rest[i, j], constants=())
         return core, upper_bound(model, matrix, defect, sums)
 
 

@@ -29,9 +29,7 @@ def penalised(model: Ising, literals: Ints, multipliers: Floats) -> Ising:
     require(np.all(multipliers >= 0), "multipliers must not be negative")
     spins, negated = np.divmod(literals.reshape(-1, 3), 2)
     require(np.all((spins >= 0) & (spins <= n)) and np.all(np.diff(spins) > 0), "the spins of a triangle must ascend")
-    a, b = np.triu_indices(3, 1)
-    pairs = np.vstack((model.pairs, np.column_stack((spins[:, a].ravel(), spins[:, b].ravel()))))
-    weights = np.append(model.couplings, np.where(negated[:, a] == negated[:, b], 1, -1) * multipliers[:, None])
-    field = pairs[:, 1] == n
-    sites, fields = np.append(np.arange(n), pairs[field, 0]), np.append(model.fields, weights[field])
-    return Ising.of_terms(n, pairs[~field], weights[~field], sites, fields, np.append(multipliers, model.offset))
+    (pairs, weights), (a, b) = model.lifted_terms, np.triu_indices(3, 1)
+    pairs = np.vstack((pairs, np.column_stack((spins[:, a].ravel(), spins[:, b].ravel()))))
+    weights = np.append(weights, np.where(negated[:, a] == negated[:, b], 1, -1) * multipliers[:, None])
+    return Ising.of_lifted(n, pairs, weights, np.append(multipliers, model.offset))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
@@ -45,29 +46,31 @@ def affordable(model: Ising, budget: Budget, products: float) -> bool:
 
 
 class Dual:
-    def __init__(self, model: Ising, relaxation: Relaxation) -> None:
+    def __init__(self, model: Ising, relaxation: Relaxation, extras: ArrayLike = ()) -> None:
+        """The variables are d, then any `extras` that a subclass has, then the multipliers."""
+        self.signed = model.n + np.size(extras)
         self.model, self.n, self.energy, self.relaxation = model, model.n, lifted(model), relaxation
         self.cuts = Cuts(model.n + 1, np.empty((0, 3), np.int64))
         self.norm = _spectral_norm(self.energy)
         self.scale = min(1.0, WARMEST / max(self.norm, 1.0))  # of the energy, as it is being solved for
         self.seconds = 0.0  # for one evaluation
         self.hurried = False  # whether time ran out while cooling, which leaves a poor point to go on from
-        self.restart(np.full(model.n, 1.1 * self.scale * self.norm + 1))
+        self.restart(np.append(np.full(model.n, 1.1 * self.scale * self.norm + 1), self.scale * np.asarray(extras)))
 
     def restart(self, variables: Floats) -> None:
         """Evaluate afresh, after a change to the problem, raising the diagonal until it is feasible."""
-        lift = 2.0**-10
+        lift = 2.0**-6
         while (point := self._evaluate(variables)) is None:
             if not np.isfinite(variables).all():
                 raise FloatingPointError("the dual has no feasible point in range")
             variables = variables + lift * (np.arange(len(variables)) < self.n)
-            lift *= 4
+            lift *= 3
         self.point = point
 
     def descend(self, budget: Budget, tolerance: float, steps: int = 1000) -> float:
         """Returns the gain."""
         before = self.point.value
-        self.point = minimise(self._evaluate, self.point, budget, tolerance, steps, signed=self.n)
+        self.point = minimise(self._evaluate, self.point, budget, tolerance, steps, signed=self.signed)
         return before - self.point.value
 
     def cool(self, scale: float, budget: Budget, separate: Separator | None = None) -> None:
@@ -85,9 +88,12 @@ class Dual:
     def add_cuts(self, separate: Separator) -> int:
         """Returns how many inequalities are violated."""
         found = separate(self.optimum().moments)
-        self.cuts, multipliers = self.cuts.renewed(self.point.at[self.n :], found)
-        self.restart(np.append(self.point.at[: self.n], multipliers))
+        self.cuts, multipliers = self.cuts.renewed(self.point.at[self.signed :], found)
+        self.restart(np.append(self.point.at[: self.signed], multipliers))
         return len(found)
+
+    def sharpen(self) -> None:
+        """Take a step from a smoothed problem towards the true one. It counts from the next `restart`."""
 
     def optimum(self) -> Optimum:
         optimum = self.relaxation(self.matrix(self.point.at))
@@ -97,7 +103,7 @@ class Dual:
     def matrix(self, variables: Floats) -> Floats:
         matrix = -self.scale * self.energy
         if len(self.cuts.rows):
-            matrix -= self.cuts.combination(variables[self.n :])
+            matrix -= self.cuts.combination(variables[self.signed :])
         matrix[np.diag_indices(self.n)] += variables[: self.n]
         return matrix
 
@@ -111,7 +117,7 @@ class Dual:
         return Triangles(literals, multipliers, proof) if len(literals) else proof
 
     def _cuts_in_use(self) -> tuple[Ints, Floats]:
-        multipliers = self.point.at[self.n :] / self.scale
+        multipliers = self.point.at[self.signed :] / self.scale
         return self.cuts.rows[multipliers > 0].ravel(), multipliers[multipliers > 0]
 
     def _evaluate(self, variables: Floats) -> Point | None:
@@ -119,8 +125,12 @@ class Dual:
         optimum = self.relaxation(self.matrix(variables))
         if optimum is None or not np.isfinite(optimum.value):
             return None
+        point = self._point(variables, optimum)
         self.seconds = time.monotonic() - start
-        n, cuts, moments = self.n, self.cuts, optimum.moments
+        return point
+
+    def _point(self, variables: Floats, optimum: Optimum) -> Point:
+        n, signed, cuts, moments = self.n, self.signed, self.cuts, optimum.moments
         squares = cuts.squares(moments)
 
         def preconditioner() -> Preconditioner:
@@ -129,10 +139,10 @@ class Dual:
             hessian[np.diag_indices(n)] += 1e-12 * hessian.max(initial=0.0) + 1e-6 * softness.diagonal()[:n] + 1e-300
             inverse = 2 * np.linalg.inv(hessian)
             lengths = 2 / (np.maximum(squares, 1) * cuts.squares(softness) + 1e-9)
-            return lambda gradient: np.append(inverse @ gradient[:n], lengths * gradient[n:])
+            return lambda slope: np.concatenate((inverse @ slope[:n], slope[n:signed], lengths * slope[signed:]))
 
-        value = optimum.value + variables[n:].sum()
-        return Point(variables, value, np.append(1 - moments.diagonal()[:n], squares - 1) / 2, preconditioner)
+        gradient = np.concatenate((1 - moments.diagonal()[:n], np.zeros(signed - n), squares - 1)) / 2
+        return Point(variables, optimum.value + variables[signed:].sum(), gradient, preconditioner)
 
 
 def _spectral_norm(matrix: Floats) -> float:

@@ -16,12 +16,16 @@ from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import cuts
 from certify.solvers.relaxations.core import enumerate_moments
 from certify.solvers.relaxations.dual import FLOPS, Dual, Optimum, affordable
+from certify.solvers.relaxations.stars import StarDual, independent_stars
 
 CHECKING = 8
 """The checker takes as long as about so many evaluations."""
 
 STEPS = 16
 """Between changes to the problem."""
+
+ROUNDS = 4
+"""Of one move, before the next has its turn."""
 
 LARGEST_CORE = 33
 
@@ -36,8 +40,10 @@ def solve(ledger: Ledger, budget: Budget) -> None:
     while not ledger.settled:
         search = budget.within(budget.remaining - min(CHECKING * campaign.dual.seconds, budget.remaining / 2))
         if not campaign.advance(search):
+            if (proof := campaign.last_proof(budget)) is not None:
+                ledger.submit("quadratic", proof)
             return
-        ledger.submit("quadratic", campaign.proof(ledger.budget))
+        ledger.submit("quadratic", campaign.proof(ledger.budget, campaign.elimination.core))
         if search.remaining == 0:
             return
 
@@ -47,30 +53,44 @@ class Campaign:
 
     def __init__(self, model: Ising) -> None:
         strength = np.bincount(model.pairs.ravel(), np.repeat(model.couplings**2, 2), model.n)
-        self.elimination = Elimination(np.argsort(strength))
-        self.dual = Dual(model, self.elimination)
+        stars = independent_stars(model)
+        self.elimination = Elimination(np.argsort(np.delete(strength, stars)))
+        self.dual = StarDual(model, stars, self.elimination) if len(stars) else Dual(model, self.elimination)
         self.moves = [self._reorder, self._add_triangles]
         self.worthwhile = 1e-4 * model.n  # nats
+        self.largest_summed = 0
 
     def advance(self, budget: Budget) -> bool:
-        """Finish the present move, or spend the budget on it. False if there is nothing left to try."""
+        """Give the next move its turn. False if there is nothing left to try."""
         if not self.moves and not self._grow_core(budget):
             return False
         self.dual.cool(1.0, budget)
         self.dual.descend(budget, self.worthwhile / 20, STEPS)
-        while budget.remaining > 3 * self.dual.seconds:
+        for _ in range(ROUNDS):
+            if budget.remaining < 3 * self.dual.seconds:
+                break
             before = self.dual.point.value
+            self.dual.sharpen()
             self.moves[0]()
             self.dual.descend(budget, self.worthwhile / 20, STEPS)
             if before - self.dual.point.value < self.worthwhile and budget.remaining > 0:
                 self.moves.pop(0)
-                break
+                return True
+        self.moves = self.moves[1:] + self.moves[:1]
         return True
 
-    def proof(self, budget: Budget) -> Proof:
-        dual, order = self.dual, self.elimination.order[: self.dual.n - self.elimination.core]
+    def last_proof(self, budget: Budget) -> Proof | None:
+        """With a core too large to optimise for, but not to sum once. Parabolas can only lose against it."""
+        core = self._core_within(budget.remaining / 3)
+        if core <= self.largest_summed + 1 or core < self.dual.n / 12:
+            return None
+        self.largest_summed = core
+        return self.proof(budget.within(budget.remaining / 2), core)
+
+    def proof(self, budget: Budget, core: int) -> Proof:
+        dual, order = self.dual, self.elimination.order[: self.dual.n - core]
         proof = Quadratic(order, dual.matrix(dual.point.at).diagonal()[order])
-        if self.elimination.core and (planned := exact.plan(proof.eliminate(dual.penalised(), budget)[0], budget)):
+        if core and (planned := exact.plan(proof.eliminate(dual.penalised(), budget)[0], budget)):
             proof = Quadratic(proof.order, proof.diagonal, [planned[0]])
         return dual.with_cuts(proof)
 
@@ -81,18 +101,21 @@ class Campaign:
         self.dual.add_cuts(cuts.triangles)
 
     def _grow_core(self, budget: Budget) -> bool:
-        """To the largest that some dozens of steps can afford, and never the whole model: that is `exact`."""
-        affordable_core = int(np.log2(1 + FLOPS * budget.remaining / 6 / 100))
-        core = min(affordable_core, self.elimination.core + 6 if self.elimination.core else 20, LARGEST_CORE)
-        core = min(core, self.dual.n // 2 + 3, self.dual.n - 1)
+        """Towards the largest that a hundred steps, of three products each, can afford."""
+        core = min(self._core_within(budget.remaining / 300), max(20, self.elimination.core + 6), LARGEST_CORE)
         if core <= self.elimination.core + 1 or 8.0 * 8 * 4 ** (core / 3 + 1) > budget.memory / 2:
             return False
         larger = Elimination(self.elimination.order, core)
         if not np.isfinite(getattr(larger(self.dual.matrix(self.dual.point.at)), "value", np.nan)):
             return False  # too cold for plain floats
         self._change(larger)
+        self.largest_summed = max(self.largest_summed, core)
         self.moves.append(self._add_triangles)
         return True
+
+    def _core_within(self, seconds: float) -> int:
+        """Never the whole model: that is the method `exact`."""
+        return min(int(np.log2(1 + FLOPS * seconds / 2)), 3 * self.dual.n // 4)
 
     def _change(self, elimination: Elimination) -> None:
         self.elimination = self.dual.relaxation = elimination
