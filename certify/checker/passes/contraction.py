@@ -82,12 +82,16 @@ def sliced(tensors: Tensors, held: dict[int, int]) -> Tensors:
 
 
 def log_z(network: Network, tree: Tree, budget: Budget) -> Bounds:
-    budget.demand(memory=tree.shared_cost.peak + tree.slice_cost.peak)
+    shared, each = memory_needed(tree)
+    budget.demand(memory=shared + each)
     tensors = merged(leaves(network, weights(network)), tree.shared, contracted, budget)
     task = partial(_sum_of_slices, tensors, tree.without_shared())
-    return log_of_total(
-        network, reduce(added, over_slices(task, tree, tree.shared_cost.peak, tree.slice_cost.peak, budget))
-    )
+    return log_of_total(network, reduce(added, over_slices(task, tree, shared, each, budget)))
+
+
+def memory_needed(tree: Tree) -> tuple[int, int]:
+    """Bytes in use throughout, and for each running slice."""
+    return tree.shared_cost.peak, tree.slice_cost.peak
 
 
 def _sum_of_slices(tensors: Tensors, tree: Tree, numbers: range, budget: Budget) -> Tensor:

@@ -1,15 +1,17 @@
-"""Contraction trees as the solver holds them, and two ways to build one."""
+"""Contraction trees as the solver holds them, and the ways to build one."""
 
 import heapq
 import math
 from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from certify.checker.passes.network import Network
 
 Pairs = list[tuple[int, int]]
 
 
-class Builder:
+class Draft:
     """A tree under construction. Tensors are numbered as in the witness."""
 
     def __init__(self, network: Network) -> None:
@@ -45,9 +47,9 @@ class Builder:
         return heap[0][1]
 
 
-def tree_of_order(network: Network, order: Sequence[int]) -> Builder:
-    """Bucket elimination: a tensor waits for the first of its variables."""
-    tree, last = Builder(network), len(order)
+def tree_of_order(network: Network, order: Sequence[int], max_width: float) -> Draft | None:
+    """Bucket elimination: a tensor waits for the first of its variables. None if one is wider than `max_width`."""
+    tree, last = Draft(network), len(order)
     position = dict(zip(order, range(last), strict=True))
     buckets: list[list[int]] = [[] for _ in range(last + 1)]
     for t, scope in enumerate(tree.scopes):
@@ -55,6 +57,36 @@ def tree_of_order(network: Network, order: Sequence[int]) -> Builder:
     for at, bucket in enumerate(buckets):
         if bucket:
             result = tree.merge_all(bucket)
+            if tree.widths[result] > max_width:
+                return None
             if at < last:
                 buckets[min([position[v] for v in tree.scopes[result]], default=last)].append(result)
+    return tree
+
+
+def tree_of_children(network: Network, children: Sequence[Sequence[int]]) -> Draft:
+    """From merges in any order, the root last. Each subtree is finished before the next, which saves memory."""
+    tree, tables = Draft(network), len(network.scopes)
+    downward, waiting = [], [len(children) - 1]
+    while waiting:
+        downward.append(waiting.pop())
+        waiting += [t - tables for t in children[downward[-1]] if t >= tables]
+    number = list(range(tables + len(children)))
+    for k in reversed(downward):
+        number[tables + k] = tree.merge(*(number[t] for t in children[k]))
+    return tree
+
+
+def three_way_tree(network: Network) -> Draft:
+    """For a dense pairwise model: Z = Σ F(a, b)·G(b, c)·H(c, a), which is one matrix product of small tables."""
+    tree, variables = Draft(network), np.flatnonzero(network.degrees).tolist()
+    third = {v: 3 * rank // len(variables) for rank, v in enumerate(variables)}
+    # F holds the tables within a, and for each variable of b the tables that join it to a. G and H follow in turn.
+    groups: list[dict[int, list[int]]] = [{}, {}, {}]
+    for t, scope in enumerate(network.scopes):
+        u, v = scope[0], scope[-1]
+        if third[u] == (third[v] + 1) % 3:
+            u, v = v, u
+        groups[third[u]].setdefault(-1 if third[u] == third[v] else v, []).append(t)
+    tree.merge_all([tree.merge_all([tree.merge_all(part) for part in group.values()]) for group in groups if group])
     return tree

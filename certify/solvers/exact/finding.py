@@ -1,0 +1,90 @@
+"""Finding a good tree, with a search that lasts only while it is short beside the contraction it may save."""
+
+import itertools
+import math
+import sys
+import time
+
+import numpy as np
+
+from certify.checker.budget import Budget
+from certify.checker.passes.network import Network
+from certify.checker.passes.slices import cores
+from certify.solvers.exact.costs import Prices, table_seconds
+from certify.solvers.exact.trees import Draft, three_way_tree, tree_of_order
+from certify.solvers.orders import graph_of_scopes, greedy_order, sweep_order
+
+NUMBA_SECONDS = 0.4
+"""Loading the annealer from the cache."""
+
+COMPILE_SECONDS = 1.5
+
+SEARCH_SHARE = 0.25
+"""Of the budget, at most."""
+
+MAX_BIT_SETS = 2e8
+"""Tables times variables, beyond which a sweep of the annealer is too slow to be of use."""
+
+ANNEALER = "certify.solvers.exact.annealer"
+
+
+def work_seconds(tree: Draft, prices: Prices) -> float:
+    """The part of the checker's time that depends on the tree, on one core."""
+    widths = np.array(tree.widths[len(tree.widths) - len(tree.spans) :])
+    return prices.passes * float(table_seconds(widths, np.array(tree.spans), 0 * widths, prices).sum())
+
+
+def found_tree(network: Network, prices: Prices, max_width: float, budget: Budget) -> Draft | None:
+    """None if even the first greedy order is wider than `max_width`."""
+    started, states = time.monotonic(), network.graph.states.tolist()
+    graph = graph_of_scopes(network.graph.n, network.scopes)
+    first = greedy_order(graph, states, fill=False, max_width=max_width, budget=budget)
+    tree = tree_of_order(network, first.variables, max_width + 1) if first.width <= max_width else None
+    if tree is None:
+        return None
+    trees = [tree]
+    one_try, search = time.monotonic() - started, budget.within(SEARCH_SHARE * budget.remaining)
+    seconds = [work_seconds(trees[0], prices)]
+
+    used = np.count_nonzero(network.degrees)
+    if seconds[0] > one_try and used <= max_width and network.graph.arities.max() <= 2:
+        trees.append(three_way_tree(network))
+        seconds.append(work_seconds(trees[-1], prices))
+        if seconds[1] < seconds[0] and first.width > 0.85 * sum(map(math.log2, states)):
+            return trees[1]  # the graph is nearly complete, and no search will do much better
+    for attempt in itertools.count():
+        spent = (attempt + 1) * one_try
+        if min(seconds) < 4 * spent or search.remaining < one_try or (attempt > 1 and spent > NUMBA_SECONDS / 8):
+            break
+        if attempt == 1:
+            order = sweep_order(graph)
+        else:
+            order = greedy_order(graph, states, seed=attempt, max_width=max_width, budget=budget).variables
+        if (tree := tree_of_order(network, order, max_width)) is not None:
+            trees.append(tree)
+            seconds.append(work_seconds(tree, prices))
+    return _improved(network, trees[int(np.argmin(seconds))], prices, budget)
+
+
+def _improved(network: Network, tree: Draft, prices: Prices, budget: Budget) -> Draft:
+    """Anneal, each time for longer, while that is likely to pay."""
+    seconds, loaded = work_seconds(tree, prices) / min(cores(), 2), ANNEALER in sys.modules
+    sweep_seconds = len(tree.pairs) * (6e-8 + 4e-11 * network.graph.n)
+    if len(tree.pairs) * network.graph.n > MAX_BIT_SETS or seconds < 500 * sweep_seconds:
+        return tree
+    if not loaded and (seconds < NUMBA_SECONDS or budget.remaining < COMPILE_SECONDS):
+        return tree
+    from certify.solvers.exact.annealer import annealed
+
+    if not loaded:
+        annealed(network, tree, prices, 1, 0, budget)  # so that compiling is not taken for the cost of sweeps
+    search = budget.within(SEARCH_SHARE * budget.remaining)
+    sweeps = 200
+    while sweeps * sweep_seconds < min(seconds / 2, search.remaining):
+        started, before = time.monotonic(), seconds
+        tree = min(tree, annealed(network, tree, prices, sweeps, sweeps, budget), key=lambda t: work_seconds(t, prices))
+        seconds = work_seconds(tree, prices) / min(cores(), 2)
+        if seconds > budget.remaining * min(max(before / seconds, 1.7), 10) ** 3:
+            break  # three more gains like the last would not be enough
+        sweep_seconds, sweeps = (time.monotonic() - started) / sweeps, 3 * sweeps
+    return tree
