@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import os
+import re
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,8 @@ from certify.errors import InputError
 
 Rows = list[tuple[int, list[str]]]  # each with its line number
 
-_MISSING = {"NA", "N/A", "#N/A", "NULL"}  # data that is absent, and so not the name of a column
+_MISSING = re.compile(r"N/?A|NULL|#N/A|#[A-Z/0]+[!?]", re.IGNORECASE)  # absent data, and so not the name of a column
+_COMMENT = re.compile(rf"\s*(?!{_MISSING.pattern})#")
 _CORNERS = {"", "Unnamed: 0"}  # what stands in a header above the names of the rows
 
 
@@ -32,6 +35,10 @@ def read_matrix(path: str | os.PathLike[str]) -> Floats:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is not UTF-8 text; save it as CSV UTF-8, JSON or .npy") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}") from None
+    except (SyntaxError, TokenError):
+        raise InputError(f"{path}: the .npy header is damaged") from None
     except (ValueError, csv.Error, RecursionError, MemoryError) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -42,8 +49,12 @@ def as_matrix(table: Any) -> Floats:
         matrix = np.atleast_2d(table)
     except ValueError:
         raise InputError("the rows are not all of the same length") from None
-    if matrix.dtype.kind not in "biuf" or matrix.ndim != 2 or matrix.size == 0:
-        raise InputError(f"expected a table of real numbers, not {matrix.dtype.name} values in shape {matrix.shape}")
+    if matrix.ndim != 2 or matrix.size == 0:
+        raise InputError(f"expected a table with rows and columns, not one of shape {matrix.shape}")
+    if matrix.dtype.kind not in "biuf":
+        for (i, j), entry in np.ndenumerate(np.array(table, dtype=object, ndmin=2)):
+            if not isinstance(entry, int | float) or abs(entry) > 2**63:
+                raise InputError(f"entry ({i}, {j}) is {entry!r:.40}, which is not an ordinary real number")
     matrix = np.asarray(matrix, dtype=np.float64)
     for i, j in np.argwhere(~np.isfinite(matrix))[:1]:
         raise InputError(f"entry ({i}, {j}) is {matrix[i, j]}, which is not a finite number")
@@ -78,11 +89,9 @@ def _from_text(text: str) -> list[list[float]]:
 
 def _cells(text: str) -> Rows:
     """The rows that are not blank or comments, without the empty columns on either side."""
-    lines = [
-        "" if line.lstrip().startswith("#") and "#N/A" not in line else line.strip(" ") for line in text.splitlines()
-    ]
-    last = next((line for line in reversed(lines) if line.strip()), "")
-    delimiter = next((mark for mark in ";\t," if mark in last), " ")
+    lines = ["" if _COMMENT.match(line) else line.strip(" ") for line in text.splitlines()]
+    numeric = [line for line in lines if any(map(str.isdigit, line))]
+    delimiter = next((mark for mark in ";\t," if 2 * sum(mark in line for line in numeric) >= len(numeric)), " ")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = [(reader.line_num, cells) for row in reader if any(cells := [cell.strip() for cell in row])]
     used = [place for _, cells in rows for place, cell in enumerate(cells) if cell]
@@ -97,9 +106,10 @@ def _without_names(rows: Rows) -> Rows:
         (_, header), *rows = rows
     if not rows:
         raise InputError("the file holds no numbers")
-    width = len(rows[0][1])
-    corner = len(header) > 1 and (header[0] in _CORNERS or len(header) == width - 1)  # R leaves the corner out
-    named = corner or all(cells[0] and not _is_data(cells[0]) for _, cells in rows)
+    width, first = len(rows[0][1]), [cells[0] for _, cells in rows]
+    corner = len(header) == width > 1 and header[0] in _CORNERS and all(header[1:])
+    corner_left_out = len(header) == width - 1 > 1 and first == [str(row + 1) for row in range(len(rows))]  # by R
+    named = corner or corner_left_out or all(cell and not _is_data(cell) for cell in first)
     return [(line, cells[named:]) for line, cells in rows]
 
 
@@ -110,7 +120,7 @@ def _counts_columns(cells: list[str]) -> bool:
 
 
 def _is_data(cell: str) -> bool:
-    return cell in _MISSING or _number(cell) is not None
+    return bool(_MISSING.fullmatch(cell)) or _number(cell) is not None
 
 
 def _number(cell: str) -> float | None:

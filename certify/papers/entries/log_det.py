@@ -37,8 +37,8 @@ def _smoothed(law: Law, places: tuple[int, int]) -> Law:
 
 @entry("S18", "Slides, Gaussian as maximum entropy", "h(x) ≤ ½ ln det cov + (n/2) ln 2πe.", TESTED)
 def gaussian_entropy() -> Findings:
-    classics = {"uniform": ("0", "1/12"), "exponential": ("1", "1"), "Laplace": ("1 + log(2)", "2")}
-    room = ((name, evaluate(f"log(2*pi*e*{variance})/2 - ({h})")) for name, (h, variance) in classics.items())
+    classics = [("uniform", "0", "1/12"), ("exponential", "1", "1"), ("Laplace", "1 + log(2)", "2")]
+    room = ((name, evaluate(f"log(2*pi*e*{variance})/2 - ({h})")) for name, h, variance in classics)
     yield claim(tested("on the line", ((name, gap > 0) for name, gap in room)))
     gaps = ((name, log_det(covariance(p, n), Fraction(1, 12)) - 2 * shannon(p), n) for name, n, p in laws())
     holds = ((name, gap + n * evaluate("log(2*pi*e)") > 0) for name, gap, n in gaps)
@@ -63,7 +63,7 @@ def smoothing() -> Findings:
     "Slides, Log-determinant relaxation",
     "Φ(θ) ≤ B, the maximum of ⟨θ, μ⟩ + ½ ln det(cov + I/3), plus (n/2) ln(πe/2).",
     TESTED,
-    "The constants are right, but they come from smoothing x/2 + u. The slides' x + u gives only I/12 and (n/2) ln 2πe.",
+    "The constants are right, but come from smoothing x/2 + u. The slides' x + u gives only I/12 and (n/2) ln 2πe.",
 )
 def log_det_constant() -> Findings:
     yield claim(_entropy_is_bounded())
