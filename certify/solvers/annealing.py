@@ -37,7 +37,7 @@ def incidence(model: Model) -> Spins | Tables:
 
 
 def annealed_states(graph: Spins | Tables, budget: Budget, seed: int = 0) -> Iterator[tuple[Ints, float]]:
-    """Local maxima with their energies, offset aside, until the budget is spent. Without zeros, at least one."""
+    """Good states with their energies, offset aside, until the budget is spent. Without zeros, at least one."""
     random = np.random.default_rng(seed)
     if isinstance(graph, Spins):
         n = len(graph.fields)
@@ -73,9 +73,12 @@ def cool(
         fitted(loop, graph.size)(graph, state, cached, some[:, None] * draw(size=(len(some), draws)))
         if late:
             break
-    if isinstance(graph, Spins):
-        return float((2 * state - 1) @ (cached + graph.fields) / 2)
-    return float(graph.values[cached].sum())
+    if isinstance(graph, Tables):
+        return float(graph.values[cached].sum())
+    couplings, fields = (2 * state - 1) @ (cached - graph.fields) / 2, (2 * state - 1) @ graph.fields
+    if fields < 0:  # flipping every spin is a move that no sweep finds
+        state ^= 1
+    return float(couplings + abs(fields))
 
 
 def _starts(graph: Spins | Tables, budget: Budget, random: np.random.Generator) -> Iterator[Ints]:

@@ -3,7 +3,9 @@
 It leaves `ledger.memo["marginals"]`, over all states of all variables, and for spins `ledger.memo["magnetisations"]`.
 """
 
+import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from certify.arrays import Floats, Ints, starts_of
 from certify.checker.budget import Budget
 from certify.checker.passes.laws import WHOLE
 from certify.checker.rules.mean_field import MeanField
+from certify.model import Model
 from certify.solvers.annealing import annealed_states, incidence
 from certify.solvers.incidence import Spins, Tables
 from certify.solvers.ledger import Ledger
@@ -21,26 +24,41 @@ NEGLIGIBLE = 1e-11
 MOST_SWEEPS = 300
 
 
+class Restarts:
+    """Local optima of one model, from annealed states that differ from one call to the next."""
+
+    def __init__(self, model: Model) -> None:
+        self.states, self.graph, self.seeds = model.states, incidence(model), itertools.count()
+
+    def laws(self, budget: Budget) -> Iterator[tuple[float, Floats]]:
+        """Each with about its value, offset aside."""
+        # Every run ends with an ascent and perhaps a check, which take time in proportion to the model's size.
+        annealing = budget.within(max(0.9 * budget.remaining - 1e-7 * self.graph.size, 0.5 * budget.remaining))
+        for state, _ in annealed_states(self.graph, annealing, next(self.seeds)):
+            laws = np.zeros(self.states.sum())
+            laws[starts_of(self.states)[:-1] + state] = 1
+            yield ascend(self.graph, laws, budget), laws
+
+
+def restarts_of(ledger: Ledger) -> Restarts:
+    if "restarts" not in ledger.memo:
+        ledger.memo["restarts"] = Restarts(ledger.model)
+    return ledger.memo["restarts"]
+
+
 def solve(ledger: Ledger, budget: Budget) -> None:
     model, memo = ledger.model, ledger.memo
     if model.offset == -np.inf:
         return
-    graph = incidence(model)
-    calls = memo["mean-field calls"] = memo.get("mean-field calls", 0) + 1
-    patience, stale = 20 if graph.size > SMALL else 4, 0
-    # Every run ends with an ascent and perhaps a check, which take time in proportion to the model's size.
-    search = budget.within(max(0.8 * budget.remaining - 1e-7 * graph.size, 0.5 * budget.remaining))
-    for state, _ in annealed_states(graph, search, seed=calls):
-        laws = np.zeros(model.states.sum())
-        laws[starts_of(model.states)[:-1] + state] = 1
-        value = ascend(graph, laws, budget)
+    restarts, stale = restarts_of(ledger), 0
+    for value, laws in restarts.laws(budget):
         stale += 1
         if value > memo.get("mean-field value", -np.inf) + 1e-6:
             memo["mean-field value"], memo["marginals"], stale = value, laws, 0
-            if isinstance(graph, Spins):
+            if model.as_ising is not None:
                 memo["magnetisations"] = laws[1::2] - laws[::2]
             ledger.submit("mean-field", MeanField(shares_of(laws, model.states)))
-        if stale == patience or ledger.settled:
+        if stale == (20 if restarts.graph.size > SMALL else 4) or ledger.settled:
             return
 
 

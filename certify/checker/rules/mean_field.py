@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from certify.arrays import Bools, Floats, Ints, runs, starts_of
+from certify.arrays import Bools, Floats, Ints, starts_of
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes.laws import probabilities
+from certify.checker.passes.support import readings
 from certify.checker.proof import Rule
 from certify.model import FactorGraph, Ising, Model
 from certify.rigor.elementary import entropy_terms
@@ -21,7 +22,6 @@ class MeanField(Rule, frozen=True, tag="mean-field"):
         if isinstance(model, Ising):
             energy = _mean_spin_energy(model, laws[1::2] - laws[::2])
         else:
-            budget.demand(memory=64 * len(model.values))
             chances, possible = _entry_chances(model, laws, budget)
             if np.any(model.values[possible] == -np.inf):
                 return Bounds()
@@ -36,18 +36,11 @@ def _mean_spin_energy(model: Ising, means: Floats) -> Interval:
 
 def _entry_chances(model: FactorGraph, laws: Floats, budget: Budget) -> tuple[Floats, Bools]:
     """The probability of each table entry, and whether it is positive, which an underflow could hide."""
-    first_state = starts_of(model.states)
+    places, entries, states = readings(model, np.arange(len(model.scopes)), budget)
+    chance = laws[starts_of(model.states)[model.scopes[places]] + states]
     chances, possible = np.ones(len(model.values)), np.ones(len(model.values), bool)
-    stride = np.ones(len(model.arities), np.int64)
-    for back in range(1, int(model.arities.max(initial=0)) + 1):  # the last variable of each scope first
-        budget.poll()
-        f = np.flatnonzero(model.arities >= back)
-        v, size = model.scopes[model.scope_starts[f + 1] - back], model.sizes[f]
-        state = runs(0 * size, size) // np.repeat(stride[f], size) % np.repeat(model.states[v], size)
-        entries, chance = runs(model.table_starts[f], size), laws[np.repeat(first_state[v], size) + state]
-        stride[f] *= model.states[v]
-        chances[entries] *= chance
-        possible[entries] &= chance > 0
+    np.multiply.at(chances, entries, chance)
+    possible[entries[chance == 0]] = False
     return chances, possible
 
 

@@ -1,0 +1,68 @@
+"""Sum out spins with at most three legs, which leaves an Ising model. See proofs/decimate.md."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from certify.arrays import Ints
+from certify.checker.bounds import Bounds
+from certify.checker.budget import Budget
+from certify.checker.proof import IsingRule, Proof, check_all, require_distinct
+from certify.errors import require
+from certify.model import Ising
+from certify.rigor.elementary import log_2cosh
+from certify.rigor.floats import magnitude, sum_up
+from certify.rigor.intervals import Interval
+
+LEGS = 3
+"""A spin has a leg for each coupling, and one for its field unless that is 0."""
+
+
+class Decimate(IsingRule, frozen=True, tag="decimate"):
+    rounds: list[Ints]  # each in the numbering that the round before left
+    proofs: list[Proof]
+
+    def bound(self, model: Ising, budget: Budget) -> Bounds:
+        model = replace(model, slack=0.0)  # `check` charges the slack that the model came with
+        for spins in self.rounds:
+            budget.poll()
+            require(len(spins) > 0, "a round must name a spin")
+            model = decimated(model, spins)
+        return check_all(model, self.proofs, budget)
+
+
+def decimated(model: Ising, spins: Ints) -> Ising:
+    """A model with the same Z on the other spins, renumbered in order."""
+    require_distinct(spins, model.n, "rounds")
+    ghost, biased = model.n, np.flatnonzero(model.fields)  # a field is a coupling to a spin that is always +1
+    ends = np.concatenate((model.pairs, np.column_stack((biased, np.full(len(biased), ghost)))))
+    weights = np.concatenate((model.couplings, model.fields[biased]))
+    star = np.full(model.n + 1, -1)
+    star[spins] = np.arange(len(spins))
+    gone = star[ends] >= 0
+    require(not np.any(gone[:, 0] & gone[:, 1]), "the spins of one round must not be neighbours")
+
+    leg, side = np.nonzero(gone)
+    by_star = np.argsort(star[ends[leg, side]], kind="stable")
+    leg, side = leg[by_star], side[by_star]
+    centre = star[ends[leg, side]]
+    place = np.arange(len(leg)) - np.searchsorted(centre, centre)
+    require(np.all(place < LEGS), f"a spin that is summed out may have at most {LEGS} legs")
+    tips, strengths = np.full((LEGS, len(spins)), -1), np.zeros((LEGS, len(spins)))
+    tips[place, centre], strengths[place, centre] = ends[leg, 1 - side], weights[leg]
+
+    a, b, c = map(Interval.of, strengths)
+    abc, bc, ac, ab = (log_2cosh(field) * 0.25 for field in (a + b + c, b + c - a, a + c - b, a + b - c))
+    constant, stays = abc + bc + ac + ab, ~gone.any(axis=1)
+    all_ends, all_weights, errors = [ends[stays]], [weights[stays]], [constant.radius]
+    for i, j, coupling in (0, 1, abc + ab - ac - bc), (0, 2, abc + ac - ab - bc), (1, 2, abc + bc - ab - ac):
+        real = tips[j] >= 0
+        all_ends.append(np.sort(tips[[i, j]].T[real]))
+        all_weights.append(coupling.mid[real])
+        errors.append(coupling.radius[real])
+
+    n, weights = model.n - len(spins), np.concatenate(all_weights)
+    ends = (np.cumsum(star < 0) - 1)[np.concatenate(all_ends)]
+    field = ends[:, 1] == n
+    constants, slack = np.append(constant.mid, model.offset), sum_up(model.slack, magnitude(np.concatenate(errors)))
+    return Ising.of_terms(n, ends[~field], weights[~field], ends[field, 0], weights[field], constants, slack)

@@ -1,0 +1,33 @@
+"""Sum some variables out exactly, and prove bounds for the model that is left. See proofs/reduce.md."""
+
+import numpy as np
+
+from certify.arrays import Ints, runs
+from certify.checker.bounds import Bounds
+from certify.checker.budget import Budget
+from certify.checker.passes import averaging
+from certify.checker.proof import FactorRule, Proof, check_all, require_distinct
+from certify.model import FactorGraph
+
+
+class Reduce(FactorRule, frozen=True, tag="reduce"):
+    order: Ints
+    proofs: list[Proof]
+
+    def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
+        return check_all(summed_out(model, self.order, budget), self.proofs, budget)
+
+
+def summed_out(model: FactorGraph, order: Ints, budget: Budget) -> FactorGraph:
+    """A model with the same Z on the other variables, renumbered in order. Its slack is for this step alone."""
+    require_distinct(order, model.n, "order")
+    program = averaging.program_of(model, order, [], budget)
+    tables = averaging.tables_of(program, model.values, np.empty(0))
+    averaging.run(program, tables, budget)
+    arities, sizes = np.diff(program.scope_starts), np.diff(program.table_starts)
+    left, kept = np.ones(len(sizes), bool), np.ones(model.n, bool)
+    left[program.inputs] = kept[order] = False
+    budget.demand(memory=tables.nbytes + 48 * int(sizes[left].sum()))
+    scopes = (np.cumsum(kept) - 1)[program.scopes[np.repeat(left, arities)]]
+    values = tables[runs(program.table_starts[:-1][left], sizes[left])]
+    return FactorGraph.of_logs(model.states[kept], arities[left], scopes, values, model.offset, program.error)
