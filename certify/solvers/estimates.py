@@ -11,7 +11,7 @@ from certify.model import FactorGraph, Model
 from certify.solvers.incidence import Tables
 from certify.solvers.relaxations.cuts import SEPARATORS
 from certify.solvers.relaxations.dual import Dual, affordable
-from certify.solvers.relaxations.spectral import UNIFORM_RADII
+from certify.solvers.relaxations.spectral import UNIFORM_RADII, optimise
 
 STEPS = (0.5,) * 150 + (0.2,) * 350 + (0.05,) * 2500
 """The share of the way that the log messages move in each sweep. Short steps calm oscillations."""
@@ -98,12 +98,8 @@ def logdet_means(model: Model, budget: Budget, inequalities: str | None = "pairw
         raise InputError("the log-determinant estimate is for binary pairwise models without zeros")
     if not affordable(spins, budget, products=12):
         raise InputError("the log-determinant estimate needs more time or memory for a model of this size")
-    dual, separate = Dual(spins, UNIFORM_RADII), SEPARATORS.get(inequalities)
-    dual.cool(1.0, budget, separate)
-    tolerance = 1e-9 * max(1.0, abs(dual.point.value))
-    dual.descend(budget, tolerance)
-    while separate is not None and dual.add_cuts(separate) and dual.descend(budget, tolerance) > tolerance:
-        pass
+    dual = Dual(spins, UNIFORM_RADII)
+    optimise(dual, budget, SEPARATORS.get(inequalities), scale=1.0)
     moments = dual.optimum().moments
     converged = budget.remaining > 0 and bool(np.all(np.abs(moments.diagonal() - 1) < SETTLED_MOMENTS))
     marginals = (1 + np.outer(np.clip(moments[-1, :-1], -1, 1), [-1, 1]).ravel()) / 2

@@ -1,0 +1,22 @@
+"""`sdp` for a pairwise model with more states, which are counted as they are. See proofs/potts-sdp.md."""
+
+from certify.arrays import Floats
+from certify.checker.bounds import Bounds
+from certify.checker.budget import Budget
+from certify.checker.passes.encoding import Encoding
+from certify.checker.passes.squares import dual_matrix, upper_bound
+from certify.checker.proof import FactorRule, require_length
+from certify.model import FactorGraph
+from certify.rigor.definite import psd_defect
+from certify.rigor.elementary import log
+
+
+class PottsSdp(FactorRule, frozen=True, tag="potts-sdp"):
+    encoding: Encoding
+    diagonal: Floats  # as `sdp` has it, for the encoding's spins
+
+    def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
+        spins = self.encoding.spins(model, budget)
+        require_length(self.diagonal, spins.n + 1, "diagonal")
+        matrix = dual_matrix(spins, self.diagonal, budget)
+        return upper_bound(spins, matrix, psd_defect(matrix), log(model.states).sum()).widened(spins.slack)

@@ -1,0 +1,101 @@
+"""`sdp`, `logdet` and `gaussian` over the smaller outer sets SDEF_k and LOCAL_k of the slides."""
+
+import math
+import time
+
+import numpy as np
+from msgspec.structs import replace
+
+from certify.arrays import Floats
+from certify.checker.budget import GIGABYTE, Budget
+from certify.checker.proof import Trivial
+from certify.checker.rules.gaussian import Gaussian, radius_law
+from certify.checker.rules.sum_of_squares import MAX_SPINS, MAX_SUBSET, SumOfSquares
+from certify.model import Ising
+from certify.solvers.hierarchy.moments import Program
+from certify.solvers.ledger import Ledger
+from certify.solvers.relaxations import spectral
+from certify.solvers.relaxations.dual import FLOPS, Dual
+
+
+ACCURACY = 1e-7
+"""Relative to the norm of the couplings."""
+
+LEAST_STEPS = 30
+BYTES_PER_ENTRY = 400
+CHILD_SECONDS = 0.5
+"""At most, for the relaxation of the penalised model, which takes some hundredths as a rule."""
+
+
+def solve(ledger: Ledger, budget: Budget, method: str, level: int, local: int, inequalities: str | None = None) -> None:
+    model = ledger.model.as_ising
+    if model is None or model.n == 0:
+        return
+    # LOCAL_1 is the pairwise inequalities and LOCAL_2 the triangles. SDEF_2 implies both, and SDEF_k+1 implies LOCAL_k.
+    level, local = min(level, model.n), min(local, model.n - 1)
+    if level == 1 and local <= 2:
+        spectral.solve(ledger, budget, method, (inequalities, inequalities or "pairwise", "triangle")[local])
+        return
+    key, local = f"{method} hierarchy", local if local >= max(level, 3) else 0
+    if key not in ledger.memo:
+        obstacle = _obstacle(model.n, level, local, ledger.budget.remaining, budget.memory)
+        if obstacle is not None:
+            ledger.faults.append(f"{obstacle}; level 1 with the triangle inequalities was used instead")
+        ledger.memo[key] = None if obstacle else Program(model, level, local, None if method == "sdp" else 1 / 3)
+    if ledger.memo[key] is None:
+        spectral.solve(ledger, budget, method, "triangle")
+    else:
+        _climb(ledger, budget, method, model, ledger.memo[key])
+
+
+def _obstacle(n: int, level: int, local: int, seconds: float, memory: float) -> str | None:
+    if local >= MAX_SUBSET:
+        return f"the largest --local is {MAX_SUBSET - 1}"
+    if n > MAX_SPINS:
+        return f"--level above 1 and --local above 2 are for models of at most {MAX_SPINS} spins"
+    order = sum(math.comb(n, k) for k in range(level + 1))
+    cells = math.comb(n, local + 1) * 2 ** (local + 1) if local else 0
+    gigabytes = BYTES_PER_ENTRY * (order**2 + cells + 4**local) / GIGABYTE
+    needed = LEAST_STEPS * (8 * order**3 + 2000 * (order**2 + cells) + 8 * cells * 2**local) / FLOPS
+    if gigabytes * GIGABYTE <= memory and needed <= seconds:
+        return None
+    size = f"a moment matrix of order {order:,}" + (f" and {cells:,} local probabilities" if local else "")
+    return f"this level has {size}, which would take at least {needed:,.1f} s and {gigabytes:,.2f} GB for each method"
+
+
+def _climb(ledger: Ledger, budget: Budget, method: str, model: Ising, program: Program) -> None:
+    """Submit after ever longer runs of steps, so that an interruption loses little."""
+    steps, submitting = LEAST_STEPS, min(CHILD_SECONDS, budget.remaining / 4)
+    while True:
+        search = budget.within(budget.remaining - 2 * submitting)
+        for _ in range(steps):
+            if search.remaining == 0 or program.error <= ACCURACY * program.scale:
+                break
+            program.step()
+        last_run, start = search.remaining == 0, time.monotonic()
+        penalty = _penalty(program)
+        dual = Dual(penalty.penalised(model, ledger.budget), spectral.family_of(method))
+        child = spectral.improved(dual, ledger.budget.within(CHILD_SECONDS), method)
+        ledger.submit(method, replace(penalty, proof=child))
+        if isinstance(child, Gaussian):  # the best law of the radius moves with the multipliers
+            program.change_noise(1 / float(radius_law(child.centre)[0].mid) - 1)
+        if last_run or ledger.settled or program.error <= ACCURACY * program.scale:
+            return
+        steps, submitting = 2 * steps, time.monotonic() - start
+
+
+def _penalty(program: Program) -> SumOfSquares:
+    """The multipliers, with a child proof still to be found."""
+    multipliers = program.multipliers
+    gram, tables, _ = program.blocks(multipliers)
+    cells = np.maximum(tables @ program.characters, 0) * program.characters[0, 0]
+    used = cells.max(axis=1) > 1e-12 * program.scale
+    # Cancel what is left above degree 2 in the Gram matrix. Making that semidefinite again costs less than the charge.
+    left = program.gathered(multipliers) * (np.bitwise_count(program.monomials) > 2)
+    excess = left / np.maximum(program.gathered(np.ones(gram.size)), 1)
+    values, vectors = np.linalg.eigh(gram - program.blocks(excess[program.index])[0])
+    values -= min(values[0], 0)
+    kept = values > 1e-12 * program.scale
+    polynomials: Floats = (vectors[:, kept] * np.sqrt(values[kept])).T.ravel()
+    size = program.subsets.shape[1]
+    return SumOfSquares(program.basis, polynomials, size, program.subsets[used].ravel(), cells[used].ravel(), Trivial())
