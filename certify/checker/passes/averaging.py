@@ -1,5 +1,6 @@
 """Removing variables one at a time, each by an exact sum or by a mean under a given law. See proofs/structured.md."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -105,7 +106,7 @@ def run(program: Program, tables: Floats, budget: Budget) -> Floats:
     work = np.diff(starts) * program.states[program.variables] * (1 + np.diff(program.input_starts))
     budget.demand(work=work.sum(dtype=np.float64))
     cuts = [0, *(np.flatnonzero(np.diff(np.cumsum(work) // BATCH)) + 1).tolist(), len(work)]
-    for first, end in zip(cuts, cuts[1:], strict=False):
+    for first, end in itertools.pairwise(cuts):
         budget.poll()
         _run_steps(program, tables, first, end)
     return tables[starts[:-1][np.diff(program.scope_starts[program.first_output :]) == 0]]

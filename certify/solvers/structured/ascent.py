@@ -7,13 +7,21 @@ import numpy as np
 
 from certify.arrays import Floats, Ints, runs, starts_of
 from certify.checker.budget import Budget
-from certify.checker.passes.averaging import NO_LAW, Program, added_inputs, exp_below, kernel, locate
-from certify.checker.passes.averaging import program_of, run, tables_of
+from certify.checker.passes.averaging import (
+    NO_LAW,
+    Program,
+    added_inputs,
+    exp_below,
+    kernel,
+    locate,
+    program_of,
+    run,
+    tables_of,
+)
 from certify.checker.rules.structured import Structured
 from certify.model import FactorGraph
 from certify.solvers.mean_field import NEGLIGIBLE, shares_of
 from certify.solvers.structured.planning import Plan
-
 
 STRIDE = 1.5
 """Steps overshoot by this factor for as long as that gains."""

@@ -167,8 +167,8 @@ def _couplings(model: FactorGraph) -> tuple[Ints, Floats]:
     pairs, spins = np.column_stack(np.divmod(keys, max(model.n, 1))), model.as_ising
     if spins is not None:
         return pairs, np.bincount(np.searchsorted(keys, spins.pairs @ [model.n, 1]), spins.couplings, len(keys))
-    starts = model.table_starts[:-1]
-    spans = np.fmin(np.maximum.reduceat(model.values, starts) - np.minimum.reduceat(model.values, starts), 8.0)
+    starts, values = model.table_starts[:-1], np.maximum(model.values, -1e300)
+    spans = np.minimum(np.maximum.reduceat(values, starts) - np.minimum.reduceat(values, starts), 8.0)
     strengths = np.repeat(np.repeat(spans / (2 * model.arities), model.arities), later)
     return pairs, np.bincount(which, strengths, len(keys))
 

@@ -1,0 +1,108 @@
+import contextlib
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import certify
+from certify.checker.budget import Budget
+from certify.checker.certificate import Certificate
+from certify.checker.proof import check
+from certify.checker.rules.decimate import Decimate
+from certify.checker.rules.reduce import Reduce
+from certify.checker.rules.twin import Twin
+from certify.checker.statements.log_z import LogZ
+from certify.errors import Rejected
+from certify.solvers import mean_field, reduction
+from certify.solvers.ledger import Ledger
+from certify.testing.strategies import factor_models, ising_models
+from tests import oracle
+from tests.solving import solved
+
+MODELS = ising_models(max_spins=9) | factor_models(max_variables=6)
+
+
+def to_the_end(n):
+    return Reduce(np.arange(n), [])
+
+
+def assert_exact(bounds, document):
+    assert oracle.contains(bounds, oracle.log_z(document))
+    assert bounds.width <= 1e-8 * max(1, abs(bounds.upper))
+
+
+def exactly(ledger, budget):
+    ledger.submit("exact", to_the_end(ledger.model.n))
+
+
+@settings(max_examples=100)
+@given(MODELS)
+def test_the_reduced_model_has_the_same_z(document):
+    ledger = solved(document, lambda ledger, budget: reduction.solve(ledger, budget, exactly), seconds=60)
+    assert_exact(ledger.bounds, document)
+
+
+@given(MODELS, st.randoms(use_true_random=True))
+def test_any_variables_can_be_summed_out_first(document, random):
+    model = certify.load(document).model
+    order = np.array(random.sample(range(model.n), random.randint(0, model.n)), np.int64)
+    assert_exact(check(model, Reduce(order, [to_the_end(model.n - len(order))]), Budget()), document)
+
+
+@settings(max_examples=150)
+@given(ising_models(max_spins=7), st.lists(st.lists(st.integers(-1, 5), max_size=2), max_size=2))
+def test_any_rounds_are_rejected_or_exact(document, rounds):
+    model = certify.load(document).model
+    proof = Decimate([np.array(spins, np.int64) for spins in rounds], [to_the_end(model.n - sum(map(len, rounds)))])
+    with contextlib.suppress(Rejected):
+        assert_exact(check(model, proof, Budget()), document)
+
+
+@given(ising_models(max_spins=8))
+def test_holding_a_spin_keeps_z(document):
+    assert_exact(solved(document, lambda ledger, budget: exactly(reduction.halved(ledger), budget)).bounds, document)
+
+
+def test_holding_a_spin_gains_ln_2_for_a_ferromagnet():
+    document = {"kind": "ising", "n": 3, "couplings": [[0, 1, 20], [1, 2, 20], [0, 2, 20]]}
+    ledger = solved(document, lambda ledger, budget: mean_field.solve(reduction.halved(ledger), budget))
+    assert ledger.bounds.lower == pytest.approx(60 + math.log(2))
+
+
+@pytest.mark.parametrize(
+    ("field", "proof", "reason"),
+    [
+        (0.0, Twin(4, []), "below 4"),
+        (0.0, Twin(-1, []), "below 4"),
+        (1e-300, Twin(0, []), "without fields"),
+        (1e-300, Decimate([np.array([0])], []), "at most 3 legs"),
+        (0.0, Decimate([np.array([0, 1])], []), "neighbours"),
+        (0.0, Decimate([np.array([], np.int64)], []), "name a spin"),
+        (0.0, Reduce(np.array([1, 1]), []), "distinct"),
+        (0.0, Reduce(np.array([4]), []), "distinct"),
+    ],
+)
+def test_a_step_that_does_not_apply_is_rejected(field, proof, reason):
+    model = certify.load(certify.generate("sk", 4) | {"fields": [field, 0, 0, 0]}).model
+    with pytest.raises(Rejected, match=reason):
+        check(model, proof, Budget())
+
+
+def test_a_cubic_graph_loses_two_fifths_of_its_spins_and_the_certificate_survives_a_file():
+    instance = certify.load(certify.generate("regular", 90, degree=3))
+    ledger = Ledger(instance.model, Budget())
+    inner = reduction.halved(reduction.reduced(ledger, Budget()))
+    assert inner.model.n < 55
+    mean_field.solve(inner, Budget())
+    certificate = Certificate.decode(Certificate.of(instance, LogZ(ledger.proofs)).encode())
+    assert certificate.check(instance, Budget()) == ledger.bounds.printable()
+
+
+def test_private_variables_of_pairs_leave_an_ising_model():
+    table = np.arange(1, 13).tolist()
+    factors = [{"scope": [k, (k + 1) % 5, 5 + k], "table": table} for k in range(5)]
+    factors += [{"scope": [k, (k + 2) % 5], "table": [1, 2, 3, 4]} for k in range(5)]
+    model = certify.load({"kind": "factors", "states": [2] * 5 + [3] * 5, "factors": factors}).model
+    assert reduction.reduced(Ledger(model, Budget()), Budget()).model.as_ising.n == 5
