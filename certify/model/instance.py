@@ -34,6 +34,7 @@ class Instance:
     name: str = ""
     claims: tuple[Claim, ...] = ()
     notes: tuple[str, ...] = ()  # what else the report should say, such as where the evidence came from
+    cut_unit: float = 0.0  # if the file is a graph to cut, the energy of `base` for each unit of the cut's weight
     reading: Reading = field(default_factory=Reading)
 
     def __post_init__(self) -> None:

@@ -12,10 +12,9 @@ from certify.checker.certificate import Certificate
 from certify.checker.statements.log_z import LogZ
 from certify.errors import InputError
 from certify.formats.objects import as_instance
-from certify.model import Ising, Model
 from certify.model.claims import Claim, Verdict
 from certify.model.instance import Instance
-from certify.queries.running import budget_for, run_until_deadline
+from certify.queries.running import budget_for, footprint, run_until_deadline
 from certify.solvers import schedule
 from certify.solvers.ledger import Ledger
 from certify.solvers.methods import Choice
@@ -66,7 +65,7 @@ def check(
     instance = as_instance(model)
     if choice.climbs_hierarchy and instance.model.as_ising is None:
         raise InputError("--level and --local are for binary pairwise models without zeros")
-    in_use = _footprint(instance.model)
+    in_use = footprint(instance.model)
     budget = budget_for(time_limit, memory, executor, in_use)
     budget = budget.within(max(budget.remaining - (time.monotonic() - start), 0.0))
     ledger = Ledger(instance.model, budget, width or 0.0)
@@ -99,10 +98,3 @@ def _result(instance: Instance, ledger: Ledger, choice: Choice, start: float) ->
 
 def _methods(ledger: Ledger) -> dict[str, str]:
     return {"lower": ledger.lower.method, "upper": ledger.upper.method}
-
-
-def _footprint(model: Model) -> float:
-    """About the bytes of the model in the few forms that solvers keep of it."""
-    return (
-        100.0 * len(model.pairs) if isinstance(model, Ising) else 32.0 * len(model.values) + 200.0 * len(model.arities)
-    )

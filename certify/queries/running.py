@@ -9,6 +9,7 @@ from concurrent import futures
 
 from certify.checker.budget import GIGABYTE, Budget
 from certify.errors import InputError, OutOfTime
+from certify.model import Ising, Model
 
 RUNTIME = 0.25 * GIGABYTE
 """Python, NumPy, Numba and their buffers."""
@@ -26,6 +27,13 @@ def budget_for(
             raise InputError(f"{name} is {value}; it must be positive and finite")
     arrays = max(memory * GIGABYTE - RUNTIME - in_use, memory * GIGABYTE / 10)
     return Budget(time.monotonic() + (1 - GRACE) * time_limit, arrays, executor)
+
+
+def footprint(model: Model) -> float:
+    """About the bytes of the model in the few forms that solvers keep of it."""
+    return (
+        100.0 * len(model.pairs) if isinstance(model, Ising) else 32.0 * len(model.values) + 200.0 * len(model.arities)
+    )
 
 
 def run_until_deadline(work: Callable[[], object], budget: Budget, enough: Callable[[], bool] = lambda: False) -> None:

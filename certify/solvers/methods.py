@@ -31,6 +31,7 @@ class Choice:
     inequalities: str | None = None
     level: int = 1
     local: int = 0
+    side: Literal["lower", "upper"] | None = None  # if only one is of use
 
     def __post_init__(self) -> None:
         for method in self.methods:
@@ -87,7 +88,8 @@ def solvers_for(model: Model, choice: Choice) -> list[Solver]:
         *(_relaxation(method, model, choice) for method in RELAXATIONS[::-1]),
         Solver("trw", "upper", "trw.solve"),
     ]
-    return [solver for solver in solvers if solver.method in (choice.methods or _promising(model))]
+    methods = choice.methods or _promising(model)
+    return [solver for solver in solvers if solver.method in methods and choice.side in (None, solver.side)]
 
 
 def _promising(model: Model) -> set[str]:

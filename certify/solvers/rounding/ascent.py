@@ -1,80 +1,19 @@
-"""`rounding`: the Gaussian whose signs give the best lower bound, from the mean-field solution and from zero."""
-
-from __future__ import annotations
+"""The bound of the rule `rounding` in plain floats, with its gradient."""
 
 import math
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
 from certify.checker.rules.rounding import Rounding
 from certify.model import Ising
 from certify.rigor.normal import ENTROPY_MINORANT, HERMITE_TERMS, MAX_THRESHOLD
-from certify.solvers import mean_field
-from certify.solvers.descent import Point, minimise
-from certify.solvers.ledger import Ledger
-from certify.solvers.relaxations.dual import affordable
-
-CHECKING = 20
-"""The checker takes as long as about so many evaluations."""
-
-PATIENCE = 20
-"""So many restarts in a row without a gain end the search."""
+from certify.solvers.descent import Point, Preconditioner
 
 _REACH = MAX_THRESHOLD - 0.1
-
-
-def solve(ledger: Ledger, budget: Budget) -> None:
-    model = ledger.model.as_ising
-    if model is None or model.n == 0 or not affordable(model, budget, products=40):
-        return
-    if "magnetisations" not in ledger.memo:
-        # On a ledger of its own, because the user may have asked for `rounding` alone.
-        warm_up = Ledger(model, ledger.budget)
-        mean_field.solve(warm_up, budget.within(budget.remaining / 5))
-        ledger.memo.setdefault("magnetisations", warm_up.memo["magnetisations"])
-    restarts = ledger.memo["rounding"] = ledger.memo.get("rounding") or Restarts(model)
-    while budget.remaining > 0 and not ledger.settled and (ascent := restarts.current(ledger.memo["magnetisations"])):
-        search = budget.within(budget.remaining - min(CHECKING * ascent.seconds, budget.remaining / 2))
-        ascent.point = minimise(ascent.evaluate, ascent.point, search, tolerance=2e-6 * model.n, steps=300)
-        if restarts.record(ascent, converged=search.remaining > 0):
-            ledger.submit("rounding", ascent.witness())
-        if search.remaining == 0:
-            return
-
-
-class Restarts:
-    """Start from the mean-field solution, from half of it, from zero, and then from shaken copies of the best."""
-
-    def __init__(self, model: Ising) -> None:
-        self.model, self.random = model, np.random.default_rng(0)
-        self.strength = np.bincount(model.pairs.ravel(), np.repeat(model.couplings**2, 2), model.n)
-        self.unfinished: Ascent | None = None
-        self.mean_field = self.best_means = np.full(model.n, np.nan)
-        self.starts: list[Floats] = []
-        self.least, self.stale = np.inf, 0
-
-    def current(self, mean_field: Floats) -> Ascent | None:
-        if not np.array_equal(mean_field, self.mean_field):
-            self.mean_field, self.starts = mean_field, [0 * mean_field, mean_field / 2, mean_field]
-        if self.unfinished is None and (self.starts or self.stale < min(PATIENCE, self.model.n // 4)):
-            shaken = self.best_means * self.random.uniform(1 - self.stale / PATIENCE * 1.5, 1, self.model.n)
-            means = self.starts.pop() if self.starts else shaken
-            # Loosely held spins go first: their z is then the source of the fluctuations that the others follow.
-            self.unfinished = Ascent(self.model, np.lexsort((self.strength, np.abs(means).round(3))), means)
-        return self.unfinished
-
-    def record(self, ascent: Ascent, converged: bool) -> bool:
-        """Whether this is the best so far."""
-        gain = self.least - ascent.point.value
-        if converged:
-            self.unfinished, self.stale = None, 0 if gain > 1e-4 * self.model.n else self.stale + 1
-        if gain > 0:
-            self.least, self.best_means = ascent.point.value, ascent.means()
-        return gain > 0
 
 
 class Ascent:
@@ -108,7 +47,11 @@ class Ascent:
         gradient = np.append(by_shift + by_t / deviations, by_loadings)
         lengths = variances * (1 + t * t) ** 2
         self.seconds = time.monotonic() - started
-        return Point(variables, -energy - entropy, -gradient, lambda: np.append(lengths, lengths.repeat(n)).__mul__)
+
+        def preconditioner() -> Preconditioner:
+            return partial(np.multiply, np.append(lengths, lengths.repeat(n)))
+
+        return Point(variables, -energy - entropy, -gradient, preconditioner)
 
     def _energy(self, t: Floats, rho: Floats) -> tuple[float, Floats, Floats]:
         """Mehler's series less its tail, as the checker has it, and the derivatives by t and by rho."""
@@ -139,11 +82,6 @@ class Ascent:
             unexplained -= coefficient**2
             before, hermite = hermite * root, (t * hermite - before) / root
         return energy, by_t, by_rho
-
-    def means(self) -> Floats:
-        n = self.model.n
-        t = self.point.at[:n] / np.sqrt(1 + np.sum(self.point.at[n:].reshape(n, n) ** 2, axis=1))
-        return _mean_signs(t)[np.argsort(self.order)]
 
     def witness(self) -> Rounding:
         n = self.model.n
