@@ -62,8 +62,9 @@ def _run(entry: Entry, digits: int) -> AuditedClaim:
         verdict = UNDECIDED
     else:
         verdict = verdict_of([finding for finding in findings if isinstance(finding, Check)])
+    checks: list[dict]
     checks = [{"role": check.role} | asdict(check.outcome) for check in findings if isinstance(check, Check)]
-    witness = next((check["witness"] for check in checks if check["verdict"] == REFUTED), {})
+    witness: dict[str, str] = next((check["witness"] for check in checks if check["verdict"] == REFUTED), {})
     values = {item.name: enclosure(item.number, digits) for item in findings if isinstance(item, Value)}
     described = entry.id, entry.name, entry.source, entry.statement
     return AuditedClaim(*described, verdict, entry.recorded, entry.note, witness, values, checks)

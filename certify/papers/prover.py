@@ -29,13 +29,17 @@ def prove(statement: str, *ranges: str, digits: int = DIGITS, time_limit: float 
     """Decide a comparison such as "2/pi/(1+b) >= 0.02" over ranges such as "b=1..30", "t=0..inf" or "c=log(2)"."""
     with working_precision(digits):
         try:
-            return decide(statement, *ranges, deadline=time.monotonic() + time_limit)
+            return _prove(statement, ranges, deadline=time.monotonic() + time_limit)
         except RecursionError:
             raise InputError("the expression is nested too deeply") from None
 
 
-def decide(statement: str, *ranges: str, deadline: float = math.inf) -> Outcome:
-    """`prove` at the current precision."""
+def decide(statement: str, *ranges: str) -> Outcome:
+    """`prove` for the audit, whose verdicts must not depend on the speed of the machine."""
+    return prove(statement, *ranges, time_limit=math.inf)
+
+
+def _prove(statement: str, ranges: tuple[str, ...], deadline: float) -> Outcome:
     domain = _Domain()
     for text in ranges:
         domain.add(text)

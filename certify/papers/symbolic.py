@@ -9,8 +9,8 @@ from certify.papers.expressions import Node, parse, variable
 from certify.papers.findings import exactly
 from certify.papers.outcomes import Outcome
 
-_OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "^": operator.pow}
-_OPERATIONS |= {name: getattr(sympy, name) for name in ("sqrt", "exp", "log", "asin")}
+_OPERATIONS: dict[str, Any] = {name: getattr(sympy, name) for name in ("sqrt", "exp", "log", "asin")}
+_OPERATIONS |= {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "^": operator.pow}
 _OPERATIONS |= {"pi": lambda: sympy.pi, "Phi": lambda x: (1 + sympy.erf(x / sympy.sqrt(2))) / 2}
 
 
