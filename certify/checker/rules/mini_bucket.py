@@ -1,0 +1,91 @@
+"""Weighted mini-buckets with cost shifts, on regions that may overlap. See proofs/mini-bucket.md."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from certify.arrays import Floats, Ints, starts_of
+from certify.checker.bounds import ZERO, Bounds
+from certify.checker.budget import Budget
+from certify.checker.passes.regions import Regions
+from certify.checker.proof import FactorRule, require_distinct, require_length
+from certify.errors import require
+from certify.model import FactorGraph
+from certify.model.factors import largest_finite
+from certify.model.terms import MAX_ENERGY
+from certify.rigor.elementary import log
+from certify.rigor.floats import gamma, magnitude, sum_up, up
+from certify.rigor.intervals import Interval
+
+LEAST_WEIGHT = 2.0**-40
+"""In effect a maximum. Its negative is in effect a minimum."""
+
+ENTRIES_BETWEEN_POLLS = 2**22
+
+
+class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
+    order: Ints
+    regions: Regions
+    weights: Floats  # one for each region
+    shifts: Floats  # one table for each link
+
+    def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
+        require_length(self.order, model.n, "order")
+        require_distinct(self.order, model.n, "order")
+        value, regions, weights = self._value(model, budget), self.regions, self.weights
+        # A region is *proper* if it eliminates just one variable, which is the earliest of its scope.
+        rank, starts = np.argsort(self.order)[regions.scopes], starts_of(regions.arities)[:-1]
+        proper = (regions.heads == 1) & (rank[starts] == np.minimum.reduceat(rank, starts))
+        counted = proper & (weights > 0)
+        # Whole multiples of LEAST_WEIGHT, which add up exactly for as long as it matters: until they pass 1.
+        shares = np.floor(weights[counted] / LEAST_WEIGHT) * LEAST_WEIGHT
+        covered = np.bincount(regions.scopes[starts[counted]], shares, model.n)
+        if np.all(weights > 0):
+            require(np.all(covered >= 1), "the weights of every variable must add up to at least 1")
+            return Bounds(upper=value.upper)
+        whole = np.all((weights < 0) | (proper & (weights == 1))) and np.all(covered == 1)
+        require(whole, "for a lower bound every variable needs one region of weight 1, and the rest must be negative")
+        return Bounds(lower=value.lower)
+
+    def peak(self, model: FactorGraph, budget: Budget) -> float:
+        """An upper bound on the largest log weight of a state, slack included. Any positive weights will do."""
+        require(np.all(self.weights > 0), "a bound on the largest weight needs positive weights")
+        if model.offset == -math.inf:
+            return -math.inf
+        with np.errstate(all="ignore"):
+            return self._value(model, budget).widened(model.slack).upper
+
+    def _value(self, model: FactorGraph, budget: Budget) -> Bounds:
+        """An enclosure of the offset plus the messages that have no parent."""
+        from certify.checker.passes.region_kernels import evaluate
+
+        layout, count, sizes = self.regions.layout(model, budget), len(self.regions.arities), np.abs(self.weights)
+        require_length(self.weights, count, "weights")
+        require(np.all((sizes >= LEAST_WEIGHT) & (sizes <= 1)), "the size of a weight must be from 2⁻⁴⁰ to 1")
+        require_length(self.shifts, int(layout.shift_starts[-1]) - len(model.values), "shifts")
+        require(magnitude(self.shifts) <= MAX_ENERGY, "the shifts must be finite")
+        pool = np.empty(layout.message_starts[-1])
+        pool[: layout.message_starts[0]] = np.concatenate((model.values, self.shifts))
+        table, totals = np.empty((2, layout.sizes.max(initial=0)))
+        for first, last in pairwise(batch_starts(layout.sizes).tolist()):
+            budget.poll()
+            evaluate(layout, first, last, self.weights, pool, table, totals)
+        roots = pool[layout.message_starts[:-1][self.regions.parents == -1]]
+        if np.any(roots == -np.inf):
+            return ZERO
+
+        summands = layout.sizes // np.diff(layout.message_starts)
+        largest = largest_finite(
+            pool, np.concatenate((model.table_starts[:-1], layout.shift_starts[:-1], layout.message_starts))
+        )
+        terms = np.repeat(np.diff(layout.term_starts), np.diff(layout.term_starts))
+        in_sums = magnitude(up(terms * largest[layout.term_tables]))
+        in_logs = magnitude((log(summands) * 16 + 4 * summands + 16).hi)
+        error = up(gamma(2) * sum_up(in_sums, in_logs, magnitude(largest[len(largest) - count :])))
+        return Bounds.of(Interval.of(roots).sum() + model.offset).widened(error)
+
+
+def batch_starts(sizes: Ints) -> Ints:
+    """Where to look at the clock, in a run of regions of these sizes. The last entry is their number."""
+    return np.append(np.flatnonzero(np.diff(np.cumsum(sizes) // ENTRIES_BETWEEN_POLLS, prepend=-1)), len(sizes))

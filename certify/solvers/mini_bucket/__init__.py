@@ -1,0 +1,43 @@
+"""Weighted mini-buckets. `limit` caps the entries of a table; without it the budget decides. Numba loads late."""
+
+import math
+from collections.abc import Iterator
+
+from certify.arrays import Ints
+from certify.checker.budget import Budget
+from certify.checker.rules.mini_bucket import MiniBucket
+from certify.model import Model
+from certify.solvers.ledger import Ledger
+
+
+def solve(ledger: Ledger, budget: Budget, limit: float = math.inf) -> None:
+    """Upper bounds."""
+    _climb(ledger, budget, +1, limit)
+
+
+def solve_lower(ledger: Ledger, budget: Budget, limit: float = math.inf) -> None:
+    """Lower bounds, for sparse models with few zeros."""
+    _climb(ledger, budget, -1, limit)
+
+
+def peaks(model: Model, budget: Budget, limit: float = math.inf) -> Iterator[tuple[MiniBucket, Ints]]:
+    """Proofs whose `peak(model.as_factors, budget)` bounds the largest log weight, each with a state that is likely
+    to come near it. They mostly improve. `OutOfTime` may propagate."""
+    from certify.solvers.mini_bucket.ladder import Ladder, Planners
+
+    for tuner in Ladder(Planners(model.as_factors), +1, limit, cooling=True).climb(budget):
+        yield tuner.proof(temperature=0.0), tuner.likely_state()
+
+
+def _climb(ledger: Ledger, budget: Budget, side: int, limit: float) -> None:
+    if ledger.settled:
+        return
+    from certify.solvers.mini_bucket.ladder import Ladder, Planners
+
+    planners = ledger.memo.setdefault("mini-bucket planners", Planners(ledger.model.as_factors))
+    ladder = ledger.memo.setdefault(f"mini-bucket {side:+} {limit}", Ladder(planners, side, limit))
+    for tuner in ladder.climb(budget):
+        if ledger.submit("mini-bucket", tuner.proof()).lower == -math.inf and side < 0:
+            ladder.finished = True  # a zero has reached a minimum
+        if ledger.settled:
+            return

@@ -1,0 +1,131 @@
+"""Spending the time: several planners compete on small plans, and the winner gets the largest that there is time for."""
+
+import math
+import statistics
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from certify.checker.budget import Budget
+from certify.model import FactorGraph
+from certify.solvers.mini_bucket.influence import STYLES, Rehearsal, Style
+from certify.solvers.mini_bucket.plans import Classical, Planner, Windows
+from certify.solvers.mini_bucket.tuning import Tuner
+from certify.solvers.orders import graph_of, greedy_order
+
+SWEEPS, MOST_SWEEPS = 16, 48
+FIRST_SOFTNESS, LAST_SOFTNESS = 0.15, 2e-4
+COOLING = 4
+"""For the largest weight: the temperature, as a multiple of the softness."""
+
+GROWTH = 8
+TRIAL_SHARE = 0.12
+"""Of the time, for the competition on each rung."""
+
+BYTES_PER_ENTRY = 48
+
+
+class Planners:
+    """Made when first wanted, and shared by both sides. The style None stands for classical mini-buckets."""
+
+    def __init__(self, model: FactorGraph) -> None:
+        self.model, self._lock = model, threading.Lock()
+        self._made: dict[Style | None, Planner] = {}
+        self._rehearsals: dict[Style, Rehearsal] = {}
+
+    def get(self, style: Style | None, budget: Budget) -> Planner:
+        with self._lock:
+            if style not in self._made:
+                self._made[style] = self._make(style, budget)
+            return self._made[style]
+
+    def _make(self, style: Style | None, budget: Budget) -> Planner:
+        model = self.model
+        if style is None:
+            order = greedy_order(graph_of(model), model.states.tolist(), max_width=64, budget=budget)
+            return Classical(model, order.variables)
+        if style not in self._rehearsals:
+            self._rehearsals[style] = Rehearsal(model, style)
+        return Windows(model, self._rehearsals[style].finish(budget))
+
+
+@dataclass
+class Run:
+    entries: float
+    score: float  # lower is better
+    fixed_seconds: float
+    seconds_per_entry: float
+    is_largest: bool
+
+
+class Ladder:
+    """`side` is +1 or −1. With `cooling` the target is the largest log weight, not log Z."""
+
+    def __init__(self, planners: Planners, side: int, limit: float = math.inf, cooling: bool = False) -> None:
+        self.planners, self.side, self.limit, self.cooling = planners, side, limit, cooling
+        model = planners.model
+        self.styles: list[Style | None] = list(STYLES)
+        if side > 0:  # classical mini-buckets do best where pair couplings say little
+            self.styles.insert(0 if model.as_ising is None else len(STYLES), None)
+        self.bottom = max(1e5, 64 * model.n, 2 * len(model.values))
+        self.runs: dict[Style | None, dict[float, Run]] = {style: {} for style in self.styles}
+        self.finished = False
+
+    def climb(self, budget: Budget) -> Iterator[Tuner]:
+        """Yields each tuned plan, with time left to check it. A later call carries on."""
+        allowance, entries, field = TRIAL_SHARE * budget.remaining, min(self.bottom, self._room(budget)), self.styles
+        while not self.finished:
+            end = time.monotonic() + allowance
+            for place, style in enumerate(field):
+                cost = self._seconds(field[0], entries) if place else 0.0
+                if entries not in self.runs[style] and (place == 0 or time.monotonic() + cost < end):
+                    yield from self._run(style, entries, budget)
+                    if self.finished:
+                        return
+            field = sorted((s for s in field if entries in self.runs[s]), key=lambda s: self.runs[s][entries].score)
+            field, best = field[: (len(field) + 1) // 2], self.runs[field[0]][entries]
+            self.finished = best.is_largest or best.score == math.inf
+            most = min(self._room(budget), (0.9 * budget.remaining - best.fixed_seconds) / best.seconds_per_entry)
+            entries *= GROWTH
+            if most < 3 * entries:
+                if not self.finished and most > 1.5 * max(self.runs[field[0]]):
+                    yield from self._run(field[0], most, budget, MOST_SWEEPS)
+                return
+
+    def _room(self, budget: Budget) -> float:
+        return budget.memory / BYTES_PER_ENTRY
+
+    def _seconds(self, style: Style | None, entries: float) -> float:
+        run = self.runs[style][entries]
+        return run.fixed_seconds + run.seconds_per_entry * entries
+
+    def _run(self, style: Style | None, entries: float, budget: Budget, sweeps: int = SWEEPS) -> Iterator[Tuner]:
+        planner = self.planners.get(style, budget)
+        start = time.monotonic()
+        plan = planner.plan(entries, self.limit, budget)
+        planning = time.monotonic() - start
+        if self.side < 0 and not plan.has_whole_buckets:
+            self.runs[style][entries] = Run(entries, math.inf, planning, math.inf, False)
+            return
+        tuner = Tuner(self.planners.model, plan, self.side, budget)
+        value, seconds = anneal(tuner, budget, sweeps, self.cooling)
+        per_entry = max(seconds, 1e-6) * (SWEEPS + 2) / entries
+        self.runs[style][entries] = Run(entries, self.side * value, 1.5 * planning, per_entry, plan.is_largest)
+        self.finished = len(tuner.shifts) == 0
+        yield tuner
+
+
+def anneal(tuner: Tuner, budget: Budget, sweeps: int, cooling: bool = False) -> tuple[float, float]:
+    """Sweep with falling softness, faster if time is short. Returns the last value and the seconds a sweep took."""
+    sweeps, seconds = sweeps if len(tuner.shifts) else 1, []
+    log_softness = math.log(FIRST_SOFTNESS if sweeps > 1 else LAST_SOFTNESS)
+    while True:
+        start, softness = time.monotonic(), math.exp(log_softness)
+        value = tuner.sweep(softness, budget, min(1.0, COOLING * softness) if cooling else 1.0)
+        seconds.append(time.monotonic() - start)
+        usual = statistics.median_low(seconds)
+        left = min(sweeps - len(seconds), 0.95 * budget.remaining / max(usual, 1e-9) - 2)  # checking takes one or two
+        if left < 1:
+            return value, usual
+        log_softness += (math.log(LAST_SOFTNESS) - log_softness) / int(left)

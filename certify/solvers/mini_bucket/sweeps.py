@@ -1,0 +1,142 @@
+"""Kernels that improve shifts and weights. The tables themselves come from the checker's kernels.
+
+The gradient of the bound is a set of marginals, of one distribution, the *belief*, for each region. A shift is right
+when the two ends of its link agree, and the log of their ratio is a good step towards that.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from certify.arrays import Floats, Ints
+from certify.checker.passes.region_kernels import LEAST_EXPONENT, eliminate, fill, kernel, step
+from certify.checker.passes.regions import Layout
+from certify.rigor.compiled import exp_normal, log_normal
+
+LEAST_CHANCE = 1e-130
+PACE = 0.8
+
+
+class State(NamedTuple):
+    pool: Floats
+    weights: Floats
+    marginals: Floats  # laid out like the pool: on each table's scope, in the region that adds it
+    opposed: Floats  # the same, in the region that subtracts it
+    conditionals: Floats  # for each region, the law of what it eliminates given the rest
+    starts: Ints  # of the conditionals
+    belief: Floats  # of the region in hand
+    scratch: Floats
+    entropies: Floats  # for each region
+    contexts: Ints  # as in the plan
+    links: Ints  # where the links from each region start. They are also its first terms.
+    drops: Ints  # for each region, how many links it has if it drops variables, and otherwise 0
+    bucket_ends: Ints  # for the first of several mini-buckets, where they end, and otherwise 0
+    target_terms: Ints  # for each link
+
+
+@step
+def refresh(layout: Layout, state: State, region: int) -> None:
+    table = state.conditionals[state.starts[region] : state.starts[region + 1]]
+    start, end = layout.message_starts[region], layout.message_starts[region + 1]
+    fill(layout, region, state.pool, table)
+    eliminate(table, state.weights[region], state.pool[start:end], state.scratch)
+    normalise(table, state.scratch[: end - start])
+
+
+@step
+def normalise(table: Floats, totals: Floats) -> None:
+    for i in range(len(totals)):
+        totals[i] = 1 / totals[i]
+    for first in range(0, len(table), len(totals)):
+        part = table[first:]
+        for i in range(len(totals)):
+            part[i] *= totals[i]
+
+
+@step
+def believe(layout: Layout, state: State, region: int) -> None:
+    """The region's own conditional, times what its parent believes of the rest."""
+    rest = state.marginals[layout.message_starts[region] : layout.message_starts[region + 1]]
+    for first in range(0, layout.sizes[region], len(rest)):
+        part, belief = state.conditionals[state.starts[region] + first :], state.belief[first:]
+        for i in range(len(rest)):
+            belief[i] = part[i] * (rest[i] + LEAST_CHANCE)
+
+
+@step
+def project(layout: Layout, region: int, term: int, belief: Floats, marginals: Floats) -> None:
+    """The marginal on a term's scope: the transpose of `fill`."""
+    rows, maps, at = layout.rows[region], layout.maps, layout.map_starts[term]
+    columns, column_map = layout.sizes[region] // rows, np.uint64(at + rows)
+    own = marginals[maps[at] : maps[at + rows - 1] + maps[at + rows + columns - 1] + 1]
+    for i in range(len(own)):
+        own[i] = 0.0
+    for row in range(rows):
+        origin, first = maps[at + row], np.uint64(row * columns)
+        for column in range(np.uint64(columns)):
+            marginals[origin + maps[column_map + np.uint64(column)]] += belief[first + np.uint64(column)]
+
+
+@kernel
+def backward(layout: Layout, state: State, first: int, last: int) -> None:
+    """Hand beliefs from parents to children, and to the sources of links."""
+    for region in range(last - 1, first - 1, -1):
+        believe(layout, state, region)
+        for term in range(layout.term_starts[region], layout.term_starts[region + 1]):
+            if layout.signs[term] > 0 and layout.maps[layout.map_starts[term]] >= layout.shift_starts[0]:
+                project(layout, region, term, state.belief, state.marginals)
+
+
+@kernel
+def forward(layout: Layout, state: State, first: int, last: int) -> None:
+    """Bring regions up to date, those that drop variables after moving the shifts of their links."""
+    links, counts = state.links, state.drops
+    for region in range(first, last):
+        for again in range(2 if counts[region] else 1):  # a loop, so that `refresh` is compiled in once
+            refresh(layout, state, region)
+            for k in range(0 if again else counts[region]):
+                link, term = links[region] + k, layout.term_starts[region] + k
+                believe(layout, state, region)
+                project(layout, region, term, state.belief, state.opposed)
+                move_shift(layout, state, link, state.weights[region], PACE + (1 - PACE) / counts[region])
+                if k + 1 < counts[region]:
+                    tilt(layout, state, region, term)
+
+
+@step
+def move_shift(layout: Layout, state: State, link: int, weight: float, pace: float) -> None:
+    """Give the source the target's law of the dropped variables, given the rest. `opposed` ends as the factor."""
+    start, end, contexts = layout.shift_starts[link], layout.shift_starts[link + 1], state.contexts[link]
+    shift, mine, theirs = state.pool[start:end], state.opposed[start:end], state.marginals[start:end]
+    for context in range(contexts):
+        my_total = their_total = 0.0
+        for i in range(context, len(shift), contexts):
+            my_total, their_total = my_total + mine[i], their_total + theirs[i]
+        common = exp_normal(0.8 * log_normal(their_total / my_total))  # mostly, but not wholly, another link's business
+        for i in range(context, len(shift), contexts):
+            mine[i] = mine[i] / theirs[i] * common
+    for i in range(len(shift)):
+        change = min(max(pace * log_normal(mine[i]), LEAST_EXPONENT), -LEAST_EXPONENT)
+        shift[i] += weight * change
+        mine[i] = exp_normal(-change)
+
+
+@step
+def tilt(layout: Layout, state: State, region: int, term: int) -> None:
+    """Multiply the conditional by a term's table in `opposed`: a fair and much cheaper stand-in for `refresh`."""
+    table = state.conditionals[state.starts[region] : state.starts[region + 1]]
+    rows, maps, at = layout.rows[region], layout.maps, layout.map_starts[term]
+    columns, column_map = len(table) // rows, np.uint64(at + rows)
+    for row in range(rows):
+        origin, first = maps[at + row], np.uint64(row * columns)
+        for column in range(np.uint64(columns)):
+            table[first + np.uint64(column)] *= state.opposed[origin + maps[column_map + np.uint64(column)]]
+    totals = state.scratch[: layout.message_starts[region + 1] - layout.message_starts[region]]
+    for i in range(len(totals)):
+        totals[i] = 0.0
+    for start in range(0, len(table), len(totals)):
+        part = table[start:]
+        for i in range(len(totals)):
+            part[i] += LEAST_CHANCE
+            totals[i] += part[i]
+    normalise(table, totals)

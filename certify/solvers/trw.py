@@ -1,0 +1,31 @@
+"""Tree reweighting: mini-buckets of one factor each. On a pairwise model their weights are those of spanning forests."""
+
+import math
+
+from certify.checker.budget import Budget
+from certify.solvers.ledger import Ledger
+from certify.solvers.orders import graph_of, sweep_order
+
+SWEEPS = 10
+"""Between two submissions."""
+
+
+def solve(ledger: Ledger, budget: Budget) -> None:
+    if ledger.settled:
+        return
+    from certify.solvers.mini_bucket.ladder import anneal
+    from certify.solvers.mini_bucket.plans import Classical
+    from certify.solvers.mini_bucket.tuning import Tuner
+
+    if "trw" not in ledger.memo:
+        model = ledger.model.as_factors
+        # In this order each variable has a later neighbour, so that every forest spans the graph.
+        plan = Classical(model, sweep_order(graph_of(model))).plan(0, 0, budget)
+        ledger.memo["trw"] = Tuner(model, plan, +1, budget)
+    best, gain = math.inf, math.inf
+    while gain > 1e-6 * abs(best) or gain == math.inf:
+        anneal(ledger.memo["trw"], budget, SWEEPS)
+        upper = ledger.submit("trw", ledger.memo["trw"].proof()).upper
+        if ledger.settled or not math.isfinite(upper):
+            return
+        best, gain = min(best, upper), best - upper
