@@ -1,20 +1,14 @@
 """`rounding`: the Gaussian whose signs give the best lower bound, by ascents from many starts."""
 
-import math
-import statistics
-import time
-from functools import partial
-
 import numpy as np
 
-from certify.arrays import Floats, Ints
+from certify.arrays import Floats
 from certify.checker.budget import Budget
-from certify.checker.rules.rounding import Rounding
 from certify.model import Ising
-from certify.rigor.normal import ENTROPY_MINORANT, HERMITE_TERMS, MAX_THRESHOLD
 from certify.solvers import mean_field
-from certify.solvers.descent import Point, Preconditioner, minimise
+from certify.solvers.descent import minimise
 from certify.solvers.ledger import Ledger
+from certify.solvers.reduction import halved
 from certify.solvers.relaxations.dual import FLOPS, affordable
 from certify.solvers.rounding.ascent import Ascent
 
@@ -27,6 +21,7 @@ PATIENCE = 12
 
 
 def solve(ledger: Ledger, budget: Budget) -> None:
+    ledger = halved(ledger)
     model = ledger.model.as_ising
     if model is None or model.n == 0 or not affordable(model, budget, products=40):
         return
