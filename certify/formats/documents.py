@@ -24,14 +24,14 @@ class _Repeating(dict[str, Any]):
 
 
 def parse(text: str) -> Mapping[str, Any]:
-    require_few(text.count(","), "numbers")
+    require_few(sum(map(text.count, ",[{")), "JSON values")
     collecting = gc.isenabled()
     gc.disable()  # millions of small lists and no cycles: looking for them would double the time
     try:
         return members(json.loads(text, parse_float=nearest, object_pairs_hook=_object), "$")
     except json.JSONDecodeError as error:
-        ended = error.pos >= len(text.rstrip())
-        cause = "the file ends too soon" if ended else error.msg.removesuffix(" at").removesuffix(" starting")
+        found = text[error.pos : error.pos + 20]
+        cause = f"{error.msg.removesuffix(' at')} at {found!r}" if found else "the file ends too soon"
         raise InputError(f"line {error.lineno}, column {error.colno}: malformed JSON: {cause}") from None
     except RecursionError:
         raise InputError("the JSON is nested more deeply than Python's recursion limit allows") from None

@@ -63,8 +63,8 @@ def load(
     with naming(source):
         used, instance = _from_file(source, format)
     instance = replace(instance, reading=Reading(format))
-    if used in ("uai", "lg"):
-        instance = _with_evidence_beside(instance, source, replaced=evidence is not None)
+    if used in ("uai", "lg") and evidence is None:
+        instance = _with_evidence_beside(instance, source)
     instance = with_options(instance, beta, evidence)
     with naming(source):
         _ = instance.model  # a beta that the tables do not allow is refused here
@@ -127,15 +127,13 @@ def _from_document(document: Mapping[str, Any], format: str | None, text: str | 
     return native.read(document, text)
 
 
-def _with_evidence_beside(instance: Instance, path: FilePath, replaced: bool) -> Instance:
+def _with_evidence_beside(instance: Instance, path: FilePath) -> Instance:
     found = evidence_files.beside(path)
-    if replaced:
-        return instance
     if len(found) > 1:
         raise InputError(f"{path}: both {found[0]} and {found[1]} lie beside it; choose with --evidence")
     if found:
         return _with_evidence(instance, found[0], ", beside the model")
-    other = Path(os.fspath(path).removesuffix(".gz")).with_suffix(".evid")
+    other = Path(os.path.splitext(os.fspath(path).removesuffix(".gz"))[0] + ".evid")
     if os.path.exists(other):
         return replace(
             instance, notes=(*instance.notes, f"{other.name} is not used; give it with --evidence to use it")

@@ -38,9 +38,9 @@ def read(document: Mapping[str, Any], text: str | None = None) -> Instance:
     if claims and text is not None:
         claims = _claims_as_written(text)
     meaning = MEANINGS[kind] + (", times exp(beta·offset)" if kind == "factors" and offset else "")
-    return Instance(
-        model, meaning, beta, name=name, claims=tuple(_claim(c, f"$.claims[{k}]") for k, c in enumerate(claims))
-    )
+    exact = tuple(_claim(claim, f"$.claims[{k}]") for k, claim in enumerate(claims))
+    only_cut = kind == "cut" and not (offset or list_at(document, "fields").values.any())
+    return Instance(model, meaning, beta, name=name, claims=exact, cut_unit=4.0 if only_cut else 0.0)
 
 
 def _spins(document: Mapping[str, Any], offset: float, cut: bool) -> Ising:

@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Iterator
+from itertools import accumulate
 
 import numpy as np
 
@@ -23,7 +24,8 @@ class Words(Numbers):
 
     def __init__(self, text: str) -> None:
         data = text.replace("−", "-").encode()
-        require_few(sum(int(np.count_nonzero(_word_starts(piece))) for piece in _pieces(data)), "numbers")
+        for count in accumulate(np.count_nonzero(_word_starts(piece)) for piece in _pieces(data)):
+            require_few(int(count), "numbers")  # before any is parsed, so that the refusal is quick
         values: list[Floats] = [np.empty(0)]
         lines, line = [np.empty(0, np.int64)], 1
         for piece in _pieces(data):

@@ -11,7 +11,7 @@ from certify.errors import InputError
 from certify.formats.source import unknown
 from certify.model.terms import MAX_ENERGY, require_size
 
-MAX_TERMS = 7_000_000  # so that the file is not too large to be read back
+MAX_TERMS = 5_000_000  # about as many as a file can hold and still be read
 
 LAWS: dict[str, Callable[[np.random.Generator, int], Floats]] = {
     "normal": lambda random, count: random.standard_normal(count),

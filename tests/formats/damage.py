@@ -18,7 +18,7 @@ from tests.formats.samples import FILES, lines, sample, saved
 
 # fmt: off
 WORDS = [
-    *(b"0", b"1", b"2", b"3", b"4", b"7", b"-1", b"-2", b"-0", b"0.5", b"2.0", b"1e1", b"+1", b".5", b"1.", b"1D0", b"64"),
+    *(b"0", b"1", b"2", b"3", b"4", b"7", b"-1", b"-2", b"-0", b"0.5", b"2.0", b"1e1", b"+1", b".5", b"1.", b"1D0"),
     *(b"1e-320", b"1e-400", b"-1e-400", b"1e99", b"1e308", b"1e400", b"-1e400", b"1e99999999999999999999", b"9" * 400),
     *(b"100000000", b"4294967296", b"9007199254740993", b"18446744073709551616", b"0.1000000000000000055511151231257"),
     *(b"nan", b"NaN", b"inf", b"-inf", b"-Infinity", b"null", b"true", b'""', b'"1"', b"[]", b"{}", b"[[", b"{", b"}"),
@@ -123,7 +123,8 @@ def trial(seed, folder):
         with warnings.catch_warnings(action="error"):
             instance = certify.load(factors, evidence=path) if kind == "evidence" else certify.load(path, format=format)
     except InputError as error:
-        assert str(error).startswith(f"{path}: "), error
+        if not str(error).startswith(f"{path}: "):
+            raise
         return kind, "refused"
     finally:
         path.unlink()

@@ -159,7 +159,7 @@ def read_cnf(text):
 
 
 def once_each(entries):
-    return [(w, *pair) for pair, w in {frozenset((i, j)): w for w, i, j in entries if not w == 0}.items()]
+    return [(w, *pair) for pair, w in {frozenset((i, j)): w for w, i, j in entries if not w.is_zero()}.items()]
 
 
 def read_mtx(text):

@@ -169,6 +169,14 @@ def test_loops_and_repeated_edges_are_mentioned(write):
     assert "repeated" in instance.notes[2]
 
 
+def test_the_unit_of_a_cut_is_known_only_when_the_energy_is_nothing_else(write):
+    cut = {"kind": "cut", "n": 2, "couplings": [[0, 1, 3]]}
+    for instance in certify.load(write("a.mc", "2 1\n1 2 3\n")), certify.load(cut | {"fields": [0, 0]}):
+        assert reference.stored_energy(instance.base, (0, 1)) == 3 * instance.cut_unit
+    for change in {"fields": [0, 1]}, {"offset": 1}, {"kind": "ising"}:
+        assert certify.load(cut | change).cut_unit == 0
+
+
 def test_matrices_as_scipy_writes_them(write):
     matrix = Graph(4, EDGES).matrix()
     digest = certify.from_matrix(matrix.toarray()).digest

@@ -226,7 +226,7 @@ def test_the_limits_count_what_is_decompressed(write, monkeypatch):
         ("a.uai.gz", gzip.compress(bytes(5000)), "limit of 1,000 bytes"),
         ("a.npz", archive.getvalue(), "limit of 1,000 bytes"),
         ("a.uai", "MARKOV" + " 1" * 101, "numbers than the limit of 100"),
-        ("a.json", ising(f'"fields": {[0] * 101}'), "numbers than the limit of 100"),
+        ("a.json", ising(f'"fields": {[0] * 101}'), "values than the limit of 100"),
     ):
         with pytest.raises(InputError, match=limit):
             certify.load(write(name, content))
