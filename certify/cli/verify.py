@@ -2,13 +2,14 @@
 
 import click
 
+from certify.checker.bounds import Bounds
 from certify.cli import options, report
 from certify.cli.output import complain, say_json, say_rows
 from certify.formats.load import load
 from certify.queries.verify import read_certificate, verify
 
 
-@click.command()
+@click.command("verify")
 @click.argument("file", type=click.Path())
 @click.argument("cert", type=click.Path())
 @options.memory_option
@@ -33,6 +34,11 @@ def command(
     answer = verify(instance, certificate, memory=memory)
     if taken := [f"--{name}" for name, value in recorded.items() if value is not None]:
         complain(f"note: the model was read with the certificate's {' and '.join(taken)}")
+    if not isinstance(answer, Bounds):
+        from certify.cli.answers import show
+
+        show(answer, instance, as_json)
+        return 0
     claims = [(claim, claim.verdict(answer.lower, answer.upper)) for claim in instance.claims]
     if as_json:
         say_json(

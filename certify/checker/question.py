@@ -1,0 +1,50 @@
+"""Questions that are answered from bounds on the log Z of several derived models. See proofs/statements.md."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from certify.checker.bounds import Bounds
+from certify.checker.budget import Budget
+from certify.checker.certificate import Certificate, Statement
+from certify.checker.proof import Proof, check_all
+from certify.errors import InputError, require
+from certify.model import Model
+from certify.model.instance import Instance
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Answer:
+    """What a statement proves. A query adds the certificate, and notes on how the search went."""
+
+    certificate: Certificate | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = ()
+
+
+class Question(Statement, frozen=True, kw_only=True):
+    proofs: list[list[Proof]] = []  # for each of the first models, in turn
+
+    def models(self, instance: Instance) -> Iterator[Model]:
+        """Validates the question, too."""
+        raise NotImplementedError
+
+    def conclude(self, instance: Instance, bounds: list[Bounds]) -> Any:
+        """The answer, from bounds on the log Z of the first models."""
+        raise NotImplementedError
+
+    def check(self, instance: Instance, budget: Budget) -> Any:
+        bounds = [check_all(m, proofs, budget) for proofs, m in zip(self.proofs, self.models(instance), strict=False)]
+        require(0 < len(bounds) == len(self.proofs), "`proofs` must hold one list for each model of the question")
+        return self.conclude(instance, bounds)
+
+
+def require_law(log_z: Bounds) -> None:
+    if log_z.upper == -math.inf:
+        raise InputError("no state has positive weight, so the model defines no probabilities")
+
+
+def log_ratio(top: Bounds, bottom: Bounds) -> Bounds:
+    """From bounds on the logarithms of two numbers, of which the second is positive."""
+    require_law(bottom)
+    return top + Bounds(-bottom.upper, -bottom.lower)

@@ -1,0 +1,84 @@
+"""The log-likelihood of observed states, with hidden variables summed out. See proofs/statements.md."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from certify.arrays import Ints
+from certify.checker.bounds import ZERO, Bounds
+from certify.checker.passes.observations import HIDDEN, is_direct, log_weights
+from certify.checker.question import Answer, Question, log_ratio, require_law
+from certify.errors import require
+from certify.model import Model
+from certify.model.instance import Instance
+
+
+@dataclass(frozen=True, eq=False)
+class LogLikelihood(Answer):
+    """lower ≤ Σ over the rows of ln P(row) ≤ upper."""
+
+    lower: float
+    upper: float
+    per_row: Bounds  # the same over the number of rows
+    log_z: Bounds
+    data: Ints = field(repr=False)  # a row of state numbers for each observation, with −1 for hidden
+
+    @property
+    def data_digest(self) -> str:
+        return "sha256:" + hashlib.sha256(np.append(self.data.shape, self.data).astype("<i8").tobytes()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The data on the free variables."""
+
+    contradicts: bool  # some row disagrees with the evidence
+    direct: Bounds  # the total log weight of the rows that need no proof
+    rows: Ints  # the others, each once
+    repeats: Ints
+
+
+class Likelihood(Question, frozen=True, tag="likelihood", dict=True):
+    rows: int
+    data: Ints  # row after row
+
+    def tally(self, instance: Instance) -> Tally:
+        """Kept, because it is the dear part for most data and is needed twice."""
+        if vars(self).get("tallied") is not instance:
+            vars(self).update(tallied=instance, kept=self._tally(instance))
+        return vars(self)["kept"]
+
+    def _tally(self, instance: Instance) -> Tally:
+        held, n = instance.held, len(instance.held)
+        require(0 < self.rows <= 2**40 and len(self.data) == self.rows * n, "`data` must hold `rows` whole rows")
+        data = self.data.reshape(self.rows, n)
+        require(np.all((data >= HIDDEN) & (data < instance.base.states)), "`data` holds a state that does not exist")
+        contradicts = bool(np.any((held >= 0) & (data != HIDDEN) & (data != held)))
+        data = data[:, held < 0]
+        direct = is_direct(instance.model, data)
+        rows, repeats = np.unique(data[~direct], axis=0, return_counts=True)
+        return Tally(contradicts, log_weights(instance.model, data[direct]), rows, repeats)
+
+    def models(self, instance: Instance) -> Iterator[Model]:
+        yield instance.model
+        for row in self.tally(instance).rows:
+            yield instance.model.conditioned(np.flatnonzero(row != HIDDEN), row[row != HIDDEN])
+
+    def conclude(self, instance: Instance, bounds: list[Bounds]) -> LogLikelihood:
+        tally, (log_z, *sums) = self.tally(instance), bounds
+        require_law(log_z)
+        direct = self.rows - int(tally.repeats.sum())
+        total = ZERO if tally.contradicts else log_ratio(tally.direct, _times(log_z, direct)) & Bounds(upper=0.0)
+        for repeats, row in zip(tally.repeats.tolist(), sums, strict=False):
+            total += _times(log_ratio(row, log_z) & Bounds(upper=0.0), repeats)
+        if len(sums) < len(tally.rows):
+            total += Bounds(upper=0.0)
+        per_row = Bounds(total.lower / self.rows, total.upper / self.rows).widened(0.0).printable()
+        total, data = total.printable(), self.data.reshape(self.rows, len(instance.held))
+        return LogLikelihood(total.lower, total.upper, per_row, log_z.printable(), data)
+
+
+def _times(bounds: Bounds, count: int) -> Bounds:
+    return Bounds(bounds.lower * count, bounds.upper * count).widened(0.0) if count else Bounds(0.0, 0.0)

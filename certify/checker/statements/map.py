@@ -1,0 +1,83 @@
+"""A state, and bounds on the largest log weight. See proofs/statements.md."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from certify.arrays import Ints
+from certify.checker.bounds import ZERO, Bounds
+from certify.checker.budget import Budget
+from certify.checker.certificate import Statement
+from certify.checker.passes.maximum import maximum
+from certify.checker.proof import Proof, check_all, require_length
+from certify.checker.question import Answer
+from certify.checker.rules.exact import Exact
+from certify.errors import require
+from certify.model import Ising, Model
+from certify.model.instance import Instance
+from certify.rigor.floats import magnitude, sum_up, up
+from certify.rigor.intervals import Interval
+
+
+@dataclass(frozen=True, eq=False)
+class Best(Answer):
+    """lower ≤ the log weight of `state` ≤ the largest log weight ≤ upper."""
+
+    state: list[int] | None  # None if no state of positive weight is known
+    lower: float
+    upper: float
+    cut: Bounds | None = None  # the same in units of cut weight, if the file is a graph to cut
+
+
+class Map(Statement, frozen=True, tag="map"):
+    state: Ints | None = None  # of the free variables
+    tree: Exact | None = None  # for max-sum
+    scale: float = 1.0
+    proofs: list[Proof] = []  # about the energy times `scale`
+
+    def check(self, instance: Instance, budget: Budget) -> Best:
+        require(0 < self.scale < math.inf, "`scale` must be positive")
+        upper = ceiling(check_all(instance.model.scaled(self.scale), self.proofs, budget), self.scale)
+        if self.tree is not None:
+            upper = min(upper, maximum(instance.model, self.tree, budget)[0].upper)
+        return self.conclude(instance, upper)
+
+    def conclude(self, instance: Instance, upper: float) -> Best:
+        """The answer, given a bound on the largest log weight."""
+        model, state = instance.model, instance.held.copy()
+        weight = ZERO if self.state is None else log_weight(model, self.state)
+        bounds = Bounds(weight.lower, sharpened(model, weight, upper))
+        cut = None
+        if instance.cut_unit * instance.beta > 0:
+            unit = Interval.outward(instance.beta, instance.beta) * instance.cut_unit
+            cut = Bounds.of(Interval(np.array(bounds.lower), np.array(bounds.upper)) / unit).printable()
+        bounds = bounds.printable()
+        if weight.lower == -math.inf:
+            return Best(None, bounds.lower, bounds.upper, cut)
+        state[state < 0] = self.state
+        return Best(state.tolist(), bounds.lower, bounds.upper, cut)
+
+
+def ceiling(log_z: Bounds, scale: float) -> float:
+    """No log weight is above this, given bounds on log Z of the energy times `scale`."""
+    return -math.inf if log_z.upper == -math.inf else up(log_z.upper / scale)
+
+
+def log_weight(model: Model, state: Ints) -> Bounds:
+    require_length(state, model.n, "state")
+    require(np.all((state >= 0) & (state < model.states)), "`state` gives a variable a state that it does not have")
+    point = model.conditioned(np.arange(model.n), state)
+    return Bounds(point.offset, point.offset).widened(point.slack)
+
+
+def sharpened(model: Model, weight: Bounds, upper: float) -> float:
+    """If all energies differ by multiples of a whole number, the largest is a whole number of steps above `weight`."""
+    if not isinstance(model, Ising) or weight.lower == -math.inf:
+        return upper
+    jumps = 2 * np.append(model.couplings, model.fields)
+    if not (jumps.any() and magnitude(jumps) <= 2**50 and np.all(jumps == np.rint(jumps)) and upper < math.inf):
+        return upper
+    step = int(np.gcd.reduce(np.abs(jumps).astype(np.int64)))
+    steps = math.floor(up(up(upper - weight.lower) / step))
+    return min(upper, sum_up(weight.upper, model.slack, float(steps * step)))

@@ -1,0 +1,171 @@
+"""The probability of each state of each variable, and of chosen pairs. See proofs/statements.md."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from certify.arrays import Floats, Ints, runs, starts_of
+from certify.checker.bounds import ZERO, Bounds
+from certify.checker.budget import Budget
+from certify.checker.certificate import Statement
+from certify.checker.passes import backward
+from certify.checker.passes.network import is_symmetric
+from certify.checker.passes.slices import cores
+from certify.checker.proof import Proof, Witness, check_all, require_length
+from certify.checker.question import Answer, require_law
+from certify.checker.rules.exact import Exact
+from certify.errors import InputError, require
+from certify.model import FactorGraph, Model
+from certify.model.instance import Instance
+from certify.rigor.elementary import exp
+from certify.rigor.floats import gamma, require_ieee
+from certify.rigor.intervals import Interval
+
+MAX_OUTCOMES = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities(Answer):
+    """`marginals[v][s]` and `pairs[i, j][s, t]` are [lower, upper]."""
+
+    marginals: list[Floats] = field(repr=False)
+    pairs: dict[tuple[int, int], Floats] = field(repr=False)
+    widths: Floats = field(repr=False)  # for each free variable, that of its widest interval
+    estimates: list[Floats] | None = field(default=None, repr=False)  # not proved; a query adds them on request
+
+
+class Cases(Witness, frozen=True):
+    law: int
+    proofs: list[list[Proof]]  # for each outcome of the law, about the model conditioned on it
+
+
+class Marginals(Statement, frozen=True, tag="marginals"):
+    pairs: Ints  # variables of the file, two by two
+    tree: Exact | None = None  # about `Laws.joined`
+    cutoffs: Floats | None = None  # for each law, where its walks end; 0 for no walks
+    cases: list[Cases] = []
+
+    def check(self, instance: Instance, budget: Budget) -> Probabilities:
+        laws = Laws(instance, self.pairs)
+        if self.tree is not None:
+            laws.narrow_all(backward.marginals(laws.joined, self.tree, budget))
+        if self.cutoffs is not None:
+            require_length(self.cutoffs, len(laws.sizes), "cutoffs")
+            walked: dict[int, Interval] = {}
+            laws.walk(self.cutoffs, budget, walked)
+            for law, found in walked.items():
+                laws.narrow(law, found)
+        for cases in self.cases:
+            require(0 <= cases.law < len(laws.sizes), "`law` names no variable or pair")
+            require(len(cases.proofs) == laws.sizes[cases.law], "`proofs` must hold one list for each outcome")
+            outcomes = zip(laws.outcomes(cases.law), cases.proofs, strict=True)
+            laws.narrow(cases.law, shares([check_all(model, proofs, budget) for model, proofs in outcomes]))
+        return laws.answer()
+
+
+class Laws:
+    """Bounds on the laws of the free variables, then of the pairs of free variables, with outcomes end to end."""
+
+    def __init__(self, instance: Instance, pairs: Ints) -> None:
+        held, states = instance.held, instance.base.states
+        require(len(pairs) % 2 == 0, "`pairs` must hold an even number of variables")
+        self.asked = pairs = pairs.reshape(-1, 2)
+        if not (np.all((pairs >= 0) & (pairs < len(held))) and np.all(pairs[:, 0] != pairs[:, 1])):
+            raise InputError(f"a pair needs two different variables between 0 and {len(held) - 1}")
+        if states.sum(dtype=float) + states[pairs].prod(axis=1, dtype=float).sum() > MAX_OUTCOMES:
+            raise InputError(f"the limit on the number of probabilities is {MAX_OUTCOMES:,}")
+        self.instance, self.model = instance, instance.model
+        require_law(check_all(self.model, [], Budget()))
+        self.pairs = (np.cumsum(held < 0) - 1)[pairs[np.all(held[pairs] < 0, axis=1)]]
+        self.sizes = np.append(self.model.states, self.model.states[self.pairs].prod(axis=1))
+        self.starts = starts_of(self.sizes)
+        self.known = Interval(np.zeros(self.starts[-1]), np.ones(self.starts[-1]))
+        if is_symmetric(self.model.as_factors):
+            even = np.repeat(self.sizes == 2, self.sizes)
+            self.known.lo[even] = self.known.hi[even] = 0.5
+
+    def scope(self, law: int) -> list[int]:
+        return [law] if law < self.model.n else self.pairs[law - self.model.n].tolist()
+
+    def outcomes(self, law: int) -> Iterator[Model]:
+        scope = np.array(self.scope(law))
+        return (self.model.conditioned(scope, np.array(state)) for state in np.ndindex(*self.model.states[scope]))
+
+    @cached_property
+    def joined(self) -> Model:
+        """The model with a table of ones on each pair."""
+        if len(self.pairs) == 0:
+            return self.model
+        graph: FactorGraph = self.model.as_factors
+        arities, values = np.full(len(self.pairs), 2), np.zeros(self.sizes[graph.n :].sum())
+        graph = replace(graph, arities=np.append(graph.arities, arities), scopes=np.append(graph.scopes, self.pairs))
+        return replace(graph, values=np.append(graph.values, values))
+
+    def narrow(self, law: int, found: Interval) -> None:
+        """With bounds for this law, and for as many of the next as they cover. A NaN says nothing."""
+        part = self.known[self.starts[law] : self.starts[law] + len(found.lo)]
+        part.lo[:], part.hi[:] = np.fmax(part.lo, found.lo), np.fmin(part.hi, found.hi)
+
+    def narrow_all(self, found: backward.Marginals) -> None:
+        self.narrow(0, found.states)
+        self.narrow(self.model.n, found.entries[len(self.model.as_factors.values) :])
+
+    def walk(self, cutoffs: Floats, budget: Budget, found: dict[int, Interval]) -> None:
+        """Put into `found` the bounds for each law with a positive cutoff, so that they outlast an OutOfTime."""
+        from certify.checker.passes.walks import Walker
+
+        def work(lane: int) -> None:
+            require_ieee()
+            walker = Walker.of(self.model.as_factors, replace(budget, memory=budget.memory / lanes))
+            for law in np.flatnonzero(cutoffs > 0)[lane::lanes].tolist():
+                found[law] = walker.law(self.scope(law), float(cutoffs[law]), budget)
+
+        lanes = min(cores(), 8)
+        with ThreadPoolExecutor(lanes) as pool:
+            list(pool.map(work, range(lanes)))
+
+    def answer(self) -> Probabilities:
+        held, states = self.instance.held, self.instance.base.states
+        known = (self.known * exp(Interval.around(0.0, 2 * self.model.as_factors.slack))).clip(0.0, self.known.hi > 0)
+        totals = Interval(*(np.add.reduceat(end, self.starts[:-1]).repeat(self.sizes) for end in (known.lo, known.hi)))
+        totals *= Interval.around(1.0, gamma(2 * int(self.sizes.max(initial=1))))
+        lo = np.fmax(known.lo, (1 - (Interval.of(totals.hi) - known.hi)).lo)
+        hi = np.fmin(known.hi, (1 - (Interval.of(totals.lo) - known.lo)).hi)
+        if np.any(lo > hi):  # the bounds hold whenever Z > 0
+            require_law(ZERO)
+        printable = Interval.outward(lo, hi).clip(0.0, hi > 0)
+        ends, singles = np.column_stack((printable.lo, printable.hi)), self.starts[self.model.n]
+        widths = np.maximum.reduceat(np.diff(ends[:singles]).ravel(), self.starts[: self.model.n])
+
+        marginals = by_variable(self.instance, ends[:singles])
+        joint, pairs = iter(np.split(ends, self.starts[self.model.n :])[1:]), {}
+        for i, j in self.asked.tolist():
+            both_free = held[i] < 0 and held[j] < 0  # if not, each product below has a factor 0 or 1
+            pairs[i, j] = next(joint).reshape(-1, states[j], 2) if both_free else marginals[i][:, None] * marginals[j]
+        return Probabilities(marginals, pairs, widths)
+
+
+def by_variable(instance: Instance, rows: Floats) -> list[Floats]:
+    """From a row for each state of each free variable to a block for each variable of the file."""
+    held, states = instance.held, instance.base.states
+    every = (np.repeat(held, states) == runs(0 * states, states))[:, None] * np.ones(rows.shape[1])
+    every[np.repeat(held < 0, states)] = rows
+    return np.split(every, starts_of(states)[1:])[:-1]
+
+
+def shares(logs: list[Bounds]) -> Interval:
+    """The share of each of some numbers in their sum, from bounds on their logarithms."""
+    peak = max(log.upper for log in logs)
+    require_law(Bounds(upper=peak))
+    with np.errstate(all="ignore"):
+        sizes = exp(Interval(np.array([log.lower for log in logs]), np.array([log.upper for log in logs])) - peak)
+        others = Interval((Interval.of(sizes.lo).sum() - sizes.lo).lo, (Interval.of(sizes.hi).sum() - sizes.hi).hi)
+        others = others.clip(0.0, math.inf)
+        least = Interval.of(sizes.lo) / (Interval.of(sizes.lo) + others.hi)
+        return Interval(least.lo, (Interval.of(sizes.hi) / (Interval.of(sizes.hi) + others.lo)).hi)

@@ -1,0 +1,191 @@
+"""The answer to each kind of question, as text and as JSON. The queries and `verify` print through this."""
+
+from collections.abc import Callable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+
+from certify.arrays import Floats
+from certify.checker.bounds import Bounds
+from certify.checker.question import Answer
+from certify.checker.statements.count import Solutions
+from certify.checker.statements.likelihood import LogLikelihood
+from certify.checker.statements.map import Best
+from certify.checker.statements.marginals import Probabilities
+from certify.checker.statements.sweep import Curves
+from certify.checker.statements.tail import Chance
+from certify.cli import report
+from certify.cli.output import ceiling_text, floor_text, interval_text, say_json, say_rows
+from certify.cli.report import Rows
+from certify.model.instance import Instance
+
+Document = dict[str, Any]
+
+TEXT_BITS, JSON_BITS = 100, 10_000
+"""Longer counts are written with an exponent. Python's own JSON reader stops at 4,300 digits."""
+
+
+def show(answer: Answer, instance: Instance, as_json: bool, extra: Document | None = None) -> None:
+    if as_json:
+        say_json(document(answer) | {"model": report.model_json(instance), "notes": answer.notes} | (extra or {}))
+        return
+    about = [row for row in report.model_rows(instance) if row[0] != "beta" or not isinstance(answer, Curves)]
+    say_rows(about + rows(answer) + [("note", note) for note in answer.notes])
+
+
+def answer_to(query: Callable[[], Any]) -> Any:
+    """After Ctrl-C, what had been proved by then."""
+    from certify.queries.check import Interrupted
+
+    try:
+        return query()
+    except Interrupted as interrupted:
+        return interrupted.result
+
+
+def deliver(answer: Answer, instance: Instance, output: str | None, as_json: bool, **extra: Any) -> None:
+    try:
+        if output is not None and answer.certificate is not None:
+            answer.certificate.save(output)
+    finally:  # a certificate that cannot be written does not lose the answer
+        show(answer, instance, as_json, extra)
+
+
+@singledispatch
+def rows(answer: Answer) -> Rows:
+    raise NotImplementedError
+
+
+@singledispatch
+def document(answer: Answer) -> Document:
+    raise NotImplementedError
+
+
+@rows.register
+def _marginals_rows(answer: Probabilities) -> Rows:
+    listed = [(f"x{v}", _law_text(law)) for v, law in enumerate(answer.marginals)]
+    for v, estimate in enumerate(answer.estimates or ()):
+        listed[v] = f"x{v}", f"{listed[v][1]}  estimate (not proved): {' '.join(f'{p:.6g}' for p in estimate)}"
+    listed += [(f"x{i},x{j}", _law_text(law)) for (i, j), law in answer.pairs.items()]
+    if len(answer.widths):
+        median, widest = (ceiling_text(float(x), 3) for x in (np.median(answer.widths), answer.widths.max()))
+        listed.append(("width", f"median {median}, largest {widest}"))
+    return listed
+
+
+@document.register
+def _marginals_document(answer: Probabilities) -> Document:
+    pairs = [{"variables": pair, "marginals": law.tolist()} for pair, law in answer.pairs.items()]
+    estimates = {} if answer.estimates is None else {"estimates": [law.tolist() for law in answer.estimates]}
+    return {"marginals": [law.tolist() for law in answer.marginals], "pairs": pairs} | estimates
+
+
+def _law_text(law: Floats) -> str:
+    return "  ".join(
+        f"{','.join(map(str, state))}: [{floor_text(law[state][0], 6)}, {ceiling_text(law[state][1], 6)}]"
+        for state in np.ndindex(law.shape[:-1])
+    )
+
+
+@rows.register
+def _map_rows(answer: Best) -> Rows:
+    state = "none of positive weight was found" if answer.state is None else " ".join(map(str, answer.state))
+    if answer.upper == -np.inf:
+        return [("state", "none has positive weight")]
+    listed = [("state", state), *_optimum_rows("log weight", Bounds(answer.lower, answer.upper))]
+    return listed + (_optimum_rows("cut", answer.cut) if answer.cut is not None else [])
+
+
+@document.register
+def _map_document(answer: Best) -> Document:
+    cut = {} if answer.cut is None else {"cut": report.bounds_json(answer.cut)}
+    return {"state": answer.state} | report.bounds_json(Bounds(answer.lower, answer.upper)) | cut
+
+
+def _optimum_rows(what: str, bounds: Bounds) -> Rows:
+    return [
+        ("found", f"{what} at least {floor_text(bounds.lower)}"),
+        ("proved", f"no {what} above {ceiling_text(bounds.upper)}"),
+    ]
+
+
+@rows.register
+def _likelihood_rows(answer: LogLikelihood) -> Rows:
+    hidden = np.count_nonzero(answer.data < 0)
+    data = ("data", f"rows: {len(answer.data):,}, hidden values: {hidden:,}, {answer.data_digest}")
+    if answer.upper == -np.inf:
+        return [data, ("log L", "−∞ (some row has probability 0)")]
+    return [
+        data,
+        *report.bounds_rows(Bounds(answer.lower, answer.upper), "log L"),
+        ("per row", interval_text(answer.per_row.lower, answer.per_row.upper)),
+        ("log Z", interval_text(answer.log_z.lower, answer.log_z.upper)),
+    ]
+
+
+@document.register
+def _likelihood_document(answer: LogLikelihood) -> Document:
+    parts = {"per_row": report.bounds_json(answer.per_row), "log_z": report.bounds_json(answer.log_z)}
+    data = {"rows": len(answer.data), "hidden": int(np.count_nonzero(answer.data < 0)), "digest": answer.data_digest}
+    return report.bounds_json(Bounds(answer.lower, answer.upper)) | parts | {"data": data}
+
+
+@rows.register
+def _tail_rows(answer: Chance) -> Rows:
+    weights = [] if answer.weights is None else [("a", " ".join(map(repr, answer.weights.tolist())))]
+    chance = f"[{floor_text(answer.lower, 6)}, {ceiling_text(answer.upper, 6)}]"
+    return [("event", answer.event), *weights, ("P", chance), ("ln P", f"at most {ceiling_text(answer.log_upper, 8)}")]
+
+
+@document.register
+def _tail_document(answer: Chance) -> Document:
+    weights = {} if answer.weights is None else {"weights": answer.weights.tolist()}
+    bounds = {"lower": answer.lower, "upper": answer.upper, "log_upper": answer.log_upper}
+    return bounds | {"event": answer.event} | weights
+
+
+@rows.register
+def _count_rows(answer: Solutions) -> Rows:
+    lower, upper = _counts(answer, TEXT_BITS)
+    return [
+        ("count", f"{lower}" if lower == upper else f"[{lower}, {upper}]"),
+        *report.bounds_rows(answer.log, "ln")[:1],
+    ]
+
+
+@document.register
+def _count_document(answer: Solutions) -> Document:
+    lower, upper = _counts(answer, JSON_BITS)
+    return {"lower": lower, "upper": upper, "log": report.bounds_json(answer.log)}
+
+
+def _counts(answer: Solutions, bits: int) -> tuple[int | str, int | str]:
+    def written(count: int, rounding: str) -> int | str:
+        if count.bit_length() <= bits:
+            return count
+        # Only the leading digits are converted: all of them would take time that grows as their square.
+        dropped = int(0.3 * (count.bit_length() - 64))
+        head = count // 10**dropped + (rounding == ROUND_CEILING)
+        context = Context(12, rounding, Emax=10**9)
+        return f"{context.scaleb(Decimal(head), dropped):e}"
+
+    return written(answer.lower, ROUND_FLOOR), written(answer.upper, ROUND_CEILING)
+
+
+@rows.register
+def _sweep_rows(answer: Curves) -> Rows:
+    columns = [
+        [heading, *(f"[{floor_text(lo, 7)}, {ceiling_text(hi, 7)}]" for lo, hi in zip(x.lo, x.hi, strict=True))]
+        for heading, x in (("log Z", answer.log_z), ("energy", answer.energy), ("entropy", answer.entropy))
+    ]
+    columns.insert(0, ["beta", *map(repr, answer.betas.tolist())])
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return [(beta, "  ".join(cells).rstrip()) for beta, *cells in zip(*padded, strict=True)]
+
+
+@document.register
+def _sweep_document(answer: Curves) -> Document:
+    curves = {"log_z": answer.log_z, "energy": answer.energy, "entropy": answer.entropy}
+    return {"betas": answer.betas.tolist()} | {key: np.column_stack((x.lo, x.hi)).tolist() for key, x in curves.items()}

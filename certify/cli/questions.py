@@ -1,0 +1,32 @@
+"""What the commands that ask a question about one model share: their options, and the path from file to report."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from certify.cli import options
+from certify.cli.answers import answer_to, deliver
+from certify.formats.load import load
+from certify.model.instance import Instance
+
+header_option = click.option("--header", is_flag=True, help="Skip the first line of a CSV file.")
+
+
+def shared_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for decorator in (options.json_option, options.method_option, options.budget_options, options.certificate_option):
+        command = decorator(command)
+    return command
+
+
+def read(file: str, settings: dict[str, Any]) -> Instance:
+    """Takes the reading options out of `settings`."""
+    return load(file, **{name: settings.pop(name) for name in ("format", "beta", "evidence")})
+
+
+def ask(query: Callable[..., Any], instance: Instance, *arguments: Any, **settings: Any) -> Any:
+    """Run the query with the shared options and any others, print its answer and return it."""
+    output, as_json, time_limit = (settings.pop(name) for name in ("output", "as_json", "time_limit"))
+    answer = answer_to(lambda: query(instance, *arguments, time_limit=options.time_left(time_limit), **settings))
+    deliver(answer, instance, output, as_json)
+    return answer

@@ -1,0 +1,21 @@
+"""`certify.count`: integer bounds on a number of solutions."""
+
+from concurrent.futures import Executor
+from typing import Any
+
+from certify.checker.statements.count import Count, Solutions
+from certify.queries.session import Methods, Session, outcome
+
+
+def count(
+    model: Any,
+    *,
+    time_limit: float = 10.0,
+    memory: float = 2.0,
+    methods: Methods = (),
+    executor: Executor | None = None,
+) -> Solutions:
+    """Bound the number of states that no table forbids and that agree with the evidence. Tables hold only 0 and 1."""
+    session, question = Session(model, time_limit, memory, methods, executor), Count()
+    (formula,) = question.models(session.instance)
+    return session.answered(question, [outcome(session.proved(formula, session.remaining))])

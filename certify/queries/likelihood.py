@@ -1,0 +1,56 @@
+"""`certify.likelihood`: bounds on the log-likelihood of data."""
+
+import itertools
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from certify.arrays import Ints
+from certify.checker.question import require_law
+from certify.checker.statements.likelihood import Likelihood, LogLikelihood
+from certify.formats.observations import read_states
+from certify.queries.session import Methods, Proved, Session, outcome
+
+SHORTEST = 0.05
+"""Seconds for one row. With less, even an easy row would get only the trivial bound."""
+
+
+def likelihood(
+    model: Any,
+    data: Any,
+    *,
+    columns: Sequence[int] | None = None,
+    header: bool = False,
+    time_limit: float = 10.0,
+    memory: float = 2.0,
+    methods: Methods = (),
+    executor: Executor | None = None,
+) -> LogLikelihood:
+    """Bound Σ ln P(row), given the model's evidence. `data` is an array, or the path of a CSV or .npy file.
+
+    NaN, and every variable that is not among `columns`, is summed out. `header` skips the first line of a CSV file.
+    """
+    session = Session(model, time_limit, memory, methods, executor)
+    return likelihood_in(session, read_states(data, session.instance.base.states, columns, header))
+
+
+def likelihood_in(session: Session, data: Ints) -> LogLikelihood:
+    question, instance = Likelihood(len(data), data.ravel()), session.instance
+    tally = question.tally(instance)
+    # Every row's probability divides by Z, so that Z is worth as much time as all the rows together.
+    whole = session.proved(instance.model, session.remaining / (2 if len(tally.rows) else 1))
+    require_law(whole.bounds)
+    proved: list[Proved] = [outcome(whole)]
+    reserve, last = session.remaining / 5, None  # for trivial bounds, if rows are left when the time is nearly up
+    for k, rest in enumerate(itertools.islice(question.models(instance), 1, None)):
+        if session.remaining == 0:
+            session.notes.append(f"the time ran out with {len(tally.rows) - k:,} distinct rows left unbounded")
+            break
+        spare = session.remaining - reserve
+        seconds = max(spare * tally.repeats[k] / tally.repeats[k:].sum(), SHORTEST) if spare > 0 else 0.0
+        same_hidden = np.array_equal(tally.rows[k] < 0, tally.rows[k - 1] < 0)
+        last = session.proved(rest, seconds, like=last if same_hidden else None)
+        proved.append(outcome(last))
+    return session.answered(question, proved)

@@ -1,0 +1,165 @@
+"""`certify.marginals`: exactly if that is in reach, and otherwise by walks, and by cases where they do better."""
+
+import time
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from certify.arrays import Floats
+from certify.checker.bounds import ZERO
+from certify.checker.budget import Budget
+from certify.checker.passes import backward
+from certify.checker.question import require_law
+from certify.checker.rules.exact import Exact
+from certify.checker.statements.marginals import Cases, Laws, Marginals, Probabilities, by_variable, shares
+from certify.errors import InputError, OutOfTime, Rejected, TooLarge
+from certify.formats.numbers import Numbers
+from certify.formats.source import unknown
+from certify.queries.session import Methods, Session
+from certify.rigor.intervals import Interval
+from certify.solvers import exact
+
+ESTIMATES = ("sum-product", "logdet")
+NARROW = 1e-9
+FIRST_CUTOFF, DEEPENING = 0.25, 8.0
+SHORTEST_CASE = 0.02
+"""Seconds."""
+
+
+def marginals(
+    model: Any,
+    *,
+    pairs: Iterable[tuple[int, int]] = (),
+    estimate: str | None = None,
+    time_limit: float = 10.0,
+    memory: float = 2.0,
+    methods: Methods = (),
+    executor: Executor | None = None,
+) -> Probabilities:
+    """Bound the probability of each state of each variable, and of each of `pairs`, given the evidence.
+
+    `estimate`, "sum-product" or "logdet", adds point estimates, which are not proved.
+    """
+    session = Session(model, time_limit, memory, methods, executor)
+    pairs = list(pairs)
+    asked = Numbers.of_array(pairs or np.empty((0, 2)), "pairs", 2)
+    if len(asked) != 2 * len(pairs):
+        raise InputError("each of `pairs` must name two variables")
+    laws = Laws(session.instance, asked.whole("the variable", 0, session.instance.base.n - 1))
+    estimates = None if estimate is None else _estimates(session, estimate)
+    tree = _exact_tree(session, laws) if session.choice.allows("exact") else None
+    statement = Marginals(laws.asked.ravel(), tree) if tree is not None else _bounded(session, laws)
+    return session.finished(statement, replace(laws.answer(), estimates=estimates))
+
+
+def _exact_tree(session: Session, laws: Laws) -> Exact | None:
+    found: list[tuple[Exact, backward.Marginals]] = []
+
+    def work(budget: Budget) -> None:
+        try:
+            if planned := exact.plan(laws.joined, budget, "marginals"):
+                found.append((planned[0], backward.marginals(laws.joined, planned[0], budget)))
+        except Rejected as reason:
+            if str(reason) == backward.NO_MARGINALS:
+                require_law(ZERO)
+
+    session.run(work, 0.9 * session.remaining)
+    if not found:
+        return None
+    laws.narrow_all(found[0][1])
+    return found[0][0]
+
+
+def _bounded(session: Session, laws: Laws) -> Marginals:
+    walks = _Walks(laws)
+    session.run(walks.deepen, session.remaining / 8)
+    cases = _cases(session, laws, walks.widths.copy())
+    walks.open &= _widths(laws) > walks.widths / 10  # walks will not catch up with much narrower cases
+    session.run(walks.deepen, 0.97 * session.remaining)
+    cutoffs = np.zeros(len(laws.sizes))
+    for law, (cutoff, found) in dict(walks.best).items():
+        cutoffs[law] = cutoff
+        laws.narrow(law, found)
+    if np.any(laws.model.as_factors.values == -np.inf):
+        session.notes.append("the tables hold zeros: the bounds assume that some state has positive weight")
+    return Marginals(laws.asked.ravel(), None, cutoffs if cutoffs.any() else None, cases)
+
+
+class _Walks:
+    """Rounds of ever longer walks. Each law keeps the cutoff that gave its narrowest bounds."""
+
+    def __init__(self, laws: Laws) -> None:
+        self.laws, self.cutoff, self.seconds = laws, FIRST_CUTOFF * DEEPENING, [0.0, 0.0]  # of the last two rounds
+        self.widths = _widths(laws)
+        self.open, self.losses = self.widths > NARROW, np.zeros(len(laws.sizes), np.int64)
+        self.best: dict[int, tuple[float, Interval]] = {}
+
+    def deepen(self, budget: Budget) -> None:
+        while self.open.any() and self.cutoff > NARROW**2:
+            start, found = time.monotonic(), dict[int, Interval]()
+            cutoff = self.cutoff / DEEPENING ** self._steps(budget.remaining)
+            try:
+                self.laws.walk(cutoff * self.open, budget, found)
+            except (OutOfTime, TooLarge):
+                return
+            finally:
+                self._keep(found, cutoff)
+            self.cutoff, self.seconds = cutoff, [self.seconds[1], time.monotonic() - start]
+
+    def _steps(self, remaining: float) -> float:
+        """One step deeper or, if the round after it would not fit, as many as will fill the time."""
+        before, last = self.seconds
+        growth = np.clip(last / before, 2.0, 2 * DEEPENING) if before > 0.02 else DEEPENING
+        if last * growth * (1 + growth) < remaining or before == 0:
+            return 1.0
+        return float(np.clip(np.log(0.8 * remaining / last + 1e-9) / np.log(growth), 0.25, 2.0))
+
+    def _keep(self, found: dict[int, Interval], cutoff: float) -> None:
+        for law, bounds in found.items():
+            width = float(np.max(bounds.hi - bounds.lo))
+            if width < self.widths[law]:
+                self.best[law], self.widths[law], self.losses[law] = (cutoff, bounds), width, 0
+            else:
+                self.losses[law] += 1
+        self.open &= (self.widths > NARROW) & (self.losses < 3)
+
+
+def _widths(laws: Laws) -> Floats:
+    return np.maximum.reduceat(laws.known.hi - laws.known.lo, laws.starts[:-1])
+
+
+def _cases(session: Session, laws: Laws, widths: Floats) -> list[Cases]:
+    """Bound log Z with a variable held in each state in turn, for as long as that beats the walks by far."""
+    order = [law for law in np.argsort(-widths, kind="stable").tolist() if widths[law] > 1000 * NARROW]
+    cases: list[Cases] = []
+    misses, left = 0, int(laws.sizes[order].sum())
+    for law in order:
+        seconds = 0.9 * session.remaining / left
+        if seconds < SHORTEST_CASE or misses > 2 + len(cases):
+            break
+        ledgers = [session.proved(model, seconds) for model in laws.outcomes(law)]
+        found, left = shares([ledger.bounds for ledger in ledgers]), left - len(ledgers)
+        width = np.max(found.hi - found.lo)
+        misses += not (width < widths[law] / 3 or width < widths[law] > 0.5)
+        if width < widths[law]:
+            laws.narrow(law, found)
+            cases.append(Cases(law, [ledger.proofs for ledger in ledgers]))
+    return cases
+
+
+def _estimates(session: Session, name: str) -> list[Floats]:
+    from certify.solvers.estimates import logdet_means, sum_product
+
+    if name not in ESTIMATES:
+        raise InputError(unknown("estimate", name, ESTIMATES))
+    instance, estimator = session.instance, sum_product if name == "sum-product" else logdet_means
+    try:
+        found = estimator(instance.model, session.budget.within(session.remaining / 4))
+    except TooLarge:
+        raise InputError(f"the {name} estimate needs more memory for a model of this size") from None
+    if not found.converged:
+        session.notes.append(f"the {name} estimate did not converge")
+    return [column.ravel() for column in by_variable(instance, found.marginals[:, None])]

@@ -1,0 +1,104 @@
+"""Assertions whose failures carry their evidence. Each takes a model, or a result that is already at hand."""
+
+import math
+from decimal import Decimal
+from typing import Any, Literal
+
+import numpy as np
+
+from certify.checker.statements.marginals import Probabilities
+from certify.errors import InputError
+from certify.model.claims import Claim
+from certify.queries.check import Result, check
+from certify.queries.marginals import marginals
+
+SHOWN = 10
+"""Of the marginals that fail."""
+
+
+class _Failure(AssertionError):
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class Refuted(_Failure):
+    """What was asserted is proved false. `result.certificate` is the proof."""
+
+
+class Undecided(_Failure):
+    """The proved interval, in `result`, is too wide to tell."""
+
+
+def assert_estimate(
+    model: Any, estimate: float, tolerance: float = 0.0, *, proved: bool = False, **options: Any
+) -> Result:
+    """The estimate of log Z is within `tolerance` of the proved interval or, with `proved`, of log Z itself."""
+    __tracebackhide__ = True
+    _require_tolerance(tolerance)
+    return _decide(model, "value", estimate, tolerance, not proved, options)
+
+
+def assert_upper_bound(model: Any, bound: float, *, proved: bool = True, **options: Any) -> Result:
+    """log Z ≤ bound is proved or, with `proved=False`, is not refuted."""
+    __tracebackhide__ = True
+    return _decide(model, "at_most", bound, 0.0, not proved, options)
+
+
+def assert_lower_bound(model: Any, bound: float, *, proved: bool = True, **options: Any) -> Result:
+    """log Z ≥ bound is proved or, with `proved=False`, is not refuted."""
+    __tracebackhide__ = True
+    return _decide(model, "at_least", bound, 0.0, not proved, options)
+
+
+def assert_marginals(model: Any, estimates: Any, tolerance: float = 0.0, **options: Any) -> Probabilities:
+    """`estimates[v][s]` is within `tolerance` of the proved interval for the probability that v is in state s."""
+    __tracebackhide__ = True
+    _require_tolerance(tolerance)
+    result = model if isinstance(model, Probabilities) else marginals(model, **options)
+    if [np.shape(law) for law in estimates] != [law.shape[:1] for law in result.marginals]:
+        raise InputError("the estimates must hold, for each variable, one probability for each of its states")
+    misses = [
+        f"  P(x{v} = {s}) is in [{lower!r}, {upper!r}], but the estimate is {float(p)!r}"
+        for v, (law, estimate) in enumerate(zip(result.marginals, estimates, strict=True))
+        for s, ((lower, upper), p) in enumerate(zip(law.tolist(), estimate, strict=True))
+        if not lower - tolerance <= p <= upper + tolerance
+    ]
+    if misses:
+        heading = f"refuted: estimates more than {tolerance!r} outside their proved intervals: {len(misses)}"
+        raise Refuted("\n".join([heading, *misses[:SHOWN]]), result)
+    return result
+
+
+def _decide(
+    model: Any,
+    kind: Literal["at_most", "at_least", "value"],
+    number: float,
+    tolerance: float,
+    may_be_undecided: bool,
+    options: dict[str, Any],
+) -> Result:
+    __tracebackhide__ = True
+    number, tolerance = float(number), float(tolerance)
+    result = model if isinstance(model, Result) else check(model, **options)
+    claim = Claim(kind, Decimal(number), Decimal(tolerance))
+    verdict = "refuted" if math.isnan(number) else claim.verdict(result.lower, result.upper)
+    if verdict == "proved" or (verdict == "undecided" and may_be_undecided):
+        return result
+    lines = [
+        f"{verdict}: {Claim(kind, Decimal(repr(number)), Decimal(repr(tolerance)))}",
+        f"  log Z is in [{result.lower!r}, {result.upper!r}]",
+        f"  proved by {result.methods['lower']} (lower) and {result.methods['upper']} (upper)",
+        f"  model: {result.instance.base.n} variables, beta {result.instance.beta!r}, {result.instance.digest}",
+    ]
+    if verdict == "undecided":
+        raise Undecided("\n".join([*lines, "  a longer time_limit may decide it"]), result)
+    if number < result.lower or number > result.upper:
+        side, distance = ("below", result.lower - number) if number < result.lower else ("above", number - result.upper)
+        lines.insert(2, f"  the value is {distance:.6g} {side} that interval")
+    raise Refuted("\n".join([*lines, "  the proof is in this error's result.certificate"]), result)
+
+
+def _require_tolerance(tolerance: float) -> None:
+    if not 0 <= tolerance < math.inf:
+        raise InputError(f"tolerance is {tolerance}; it must be finite and not negative")
