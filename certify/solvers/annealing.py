@@ -12,8 +12,10 @@ from certify.solvers.feasible import feasible_states
 from certify.solvers.incidence import Spins, Tables
 from certify.solvers.loops import SMALL, fitted
 
-SHORTEST, GROWTH, LONGEST = 10, 1.5, 5000
+SHORTEST, GROWTH, LONGEST = 10, 1.5, 10_000
 """The sweeps in one run. Short runs come first, so that any budget gets some."""
+HOT, COLD = (0.9, 0.65, 0.5, 0.65, 1.5), 0.25
+"""Where runs start, in turn, and where nearly everything has frozen, in units of a typical local field."""
 PATIENCE = 30
 """So many runs in a row without a gain end a search."""
 
@@ -39,16 +41,13 @@ def incidence(model: Model) -> Spins | Tables:
 def annealed_states(graph: Spins | Tables, budget: Budget, seed: int = 0) -> Iterator[tuple[Ints, float]]:
     """Good states with their energies, offset aside, until the budget is spent. Without zeros, at least one."""
     random = np.random.default_rng(seed)
-    if isinstance(graph, Spins):
-        n = len(graph.fields)
-        scale = np.sqrt((graph.couplings @ graph.couplings + graph.fields @ graph.fields) / max(n, 1))
-        hot, cold = 0.9 * scale, 0.1 * scale
-    else:
-        hot, cold = 0.5 * _typical_gap(graph), 0.05 * _typical_gap(graph)
-    sweeps, longest = float(SHORTEST), LONGEST if graph.size > SMALL else 3 * SHORTEST
-    for state in _starts(graph, budget, random):
-        temperatures = np.append(np.linspace(hot, cold, int(sweeps)), np.zeros(3))
-        yield state, cool(graph, state, temperatures, budget, random)
+    sweeps, longest, scale = float(SHORTEST), LONGEST if graph.size > SMALL else 3 * SHORTEST, _typical_field(graph)
+    for run, state in enumerate(_starts(graph, budget, random)):
+        hot = HOT[run % len(HOT)]
+        if run == 1 and isinstance(graph, Spins):  # annealing leaves a large ferromagnet full of domain walls
+            state[:], hot = 1, COLD
+        temperatures = np.interp(np.arange(int(sweeps) + 3) / sweeps, (0, 0.85, 1), (hot, COLD, 0))
+        yield state, cool(graph, state, scale * temperatures, budget, random)
         if budget.remaining == 0:
             return
         sweeps = min(GROWTH * sweeps, longest)
@@ -66,11 +65,13 @@ def cool(
         fitted(_local_fields, graph.size)(graph, state, cached)
     else:
         loop, cached, draw, draws = _sweep_tables, graph.entries(state), random.gumbel, graph.first_state[-1]
-    batch = max(1, min(100_000 // (draws + 1), 20_000_000 // (graph.size + 1)))
+    # Drawing random numbers would take most of the time, so each sweep reads them from somewhere in one pool.
+    spare, batch = min(20_000, draws * len(temperatures) + 1), max(1, 20_000_000 // (graph.size + 1))
+    pool = draw(size=draws + spare)
     for start in range(0, len(temperatures), batch):
-        late = budget.remaining == 0
+        late = start > 0 and budget.remaining == 0
         some = temperatures[-1:] if late else temperatures[start : start + batch]
-        fitted(loop, graph.size)(graph, state, cached, some[:, None] * draw(size=(len(some), draws)))
+        fitted(loop, graph.size)(graph, state, cached, some, pool, random.integers(spare, size=len(some)))
         if late:
             break
     if isinstance(graph, Tables):
@@ -88,11 +89,15 @@ def _starts(graph: Spins | Tables, budget: Budget, random: np.random.Generator) 
     return (random.integers(states) for _ in itertools.count())
 
 
-def _typical_gap(tables: Tables) -> float:
-    """About how much the energy changes when one variable does."""
-    finite = np.where(tables.values > -np.inf, tables.values, np.nan)
-    spans = np.fmax.reduceat(finite, tables.table_starts[:-1]) - np.fmin.reduceat(finite, tables.table_starts[:-1])
-    return float(np.sqrt(np.nansum(spans[tables.owners] ** 2) / max(len(tables.states), 1)))
+def _typical_field(graph: Spins | Tables) -> float:
+    """About half of what the energy changes by when one variable does."""
+    if isinstance(graph, Spins):
+        return float(
+            np.sqrt((graph.couplings @ graph.couplings + graph.fields @ graph.fields) / max(len(graph.fields), 1))
+        )
+    finite = np.where(graph.values > -np.inf, graph.values, np.nan)
+    spans = np.fmax.reduceat(finite, graph.table_starts[:-1]) - np.fmin.reduceat(finite, graph.table_starts[:-1])
+    return float(np.sqrt(np.nansum(spans[graph.owners] ** 2) / max(len(graph.states), 1))) / 2
 
 
 def _local_fields(spins: Spins, state: Ints, local: Floats) -> None:
@@ -103,25 +108,27 @@ def _local_fields(spins: Spins, state: Ints, local: Floats) -> None:
         local[v] = field
 
 
-def _sweep_spins(spins: Spins, state: Ints, local: Floats, allowances: Floats) -> None:
-    """Metropolis sweeps: a flip is made if it loses less than its allowance."""
+def _sweep_spins(spins: Spins, state: Ints, local: Floats, temperatures: Floats, pool: Floats, offsets: Ints) -> None:
+    """Metropolis sweeps: a flip is made if it loses less than the temperature times an exponential variate."""
     starts, neighbours, couplings, _ = spins
-    for sweep in range(len(allowances)):
+    for sweep in range(len(temperatures)):
+        temperature, noise = temperatures[sweep], pool[offsets[sweep] :]
         for v in range(len(state)):
             change = 2.0 - 4.0 * state[v]
-            if change * local[v] + allowances[sweep, v] > 0:
+            if change * local[v] + temperature * noise[v] > 0:
                 state[v] = 1 - state[v]
                 for k in range(starts[v], starts[v + 1]):
                     local[neighbours[k]] += change * couplings[k]
 
 
-def _sweep_tables(t: Tables, state: Ints, entries: Ints, bonuses: Floats) -> None:
-    """Gibbs sweeps: each variable takes the state whose energy plus bonus is largest."""
-    for sweep in range(len(bonuses)):
+def _sweep_tables(t: Tables, state: Ints, entries: Ints, temperatures: Floats, pool: Floats, offsets: Ints) -> None:
+    """Gibbs sweeps: each variable takes the state whose energy plus the temperature times a Gumbel variate is largest."""
+    for sweep in range(len(temperatures)):
+        temperature, noise = temperatures[sweep], pool[offsets[sweep] :]
         for v in range(len(state)):
             step, top = 0, -np.inf
             for s in range(t.states[v]):
-                score = bonuses[sweep, t.first_state[v] + s]
+                score = temperature * noise[t.first_state[v] + s]
                 for k in range(t.starts[v], t.starts[v + 1]):
                     slot = t.slots[k]
                     score += t.values[entries[t.owners[slot]] + (s - state[v]) * t.strides[slot]]

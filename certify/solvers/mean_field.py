@@ -22,6 +22,8 @@ from certify.solvers.loops import SMALL, fitted
 NEGLIGIBLE = 1e-11
 """A smaller probability counts as 0, which frees the neighbours from the zeros that it would meet."""
 MOST_SWEEPS = 300
+GRACE = 2_000_000
+"""So much work is done even after the deadline, which may have passed while the loop was being compiled."""
 
 
 class Restarts:
@@ -66,9 +68,9 @@ def ascend(graph: Spins | Tables, laws: Floats, budget: Budget) -> float:
     """Improve `laws` in place, and return about their entropy plus their mean energy, offset aside."""
     sweep = fitted(_sweep_spins if isinstance(graph, Spins) else _sweep_tables, graph.size)
     value = -np.inf
-    for _ in range(MOST_SWEEPS):
+    for sweeps in range(1, MOST_SWEEPS):
         before, value = value, sweep(graph, laws) - laws @ np.log(np.maximum(laws, NEGLIGIBLE))
-        if value - before < 1e-7 * (1 + len(laws)) or budget.remaining == 0:
+        if value - before < 1e-7 * (1 + len(laws)) or (budget.remaining == 0 and sweeps * graph.size > GRACE):
             break
     return float(value)
 

@@ -100,7 +100,8 @@ def test_search_colours_a_planted_graph_and_gives_up_on_an_impossible_one():
 
 def test_a_small_model_does_not_load_numba():
     script = (
-        "import sys, certify; from certify.solvers import mean_field, ledger; from certify.checker.budget import Budget;"
+        "import sys, certify; from certify.solvers import mean_field, ledger;"
+        "from certify.checker.budget import Budget;"
         "book = ledger.Ledger(certify.load(certify.generate('sk', 30)).model, Budget());"
         "mean_field.solve(book, Budget()); assert book.lower.method == 'mean-field' and 'numba' not in sys.modules"
     )

@@ -18,7 +18,7 @@ def solve(ledger: Ledger, budget: Budget, width: float | None = None) -> None:
     if ledger.model.n == 0 or tables * BYTES_PER_TABLE > budget.memory:
         return
     ledger = halved(ledger)
-    mean_field.solve(ledger, budget.within(0.12 * budget.remaining))
+    mean_field.solve(ledger, budget.within(0.15 * budget.remaining))
     if "marginals" in ledger.memo and not ledger.settled and tables * SECONDS_PER_TABLE < budget.remaining:
         from certify.solvers.structured.search import Search
 

@@ -32,15 +32,14 @@ class Plan(NamedTuple):
 class Style(NamedTuple):
     """What no one setting gets right for every model."""
 
-    price: float = 0.001  # of a new pair of neighbours, which a longer context must be worth
+    price: float = 4e-4  # of a new pair of neighbours, which a longer context must be worth
     frozen: float = 2e-5  # a variable that loses less than this for each neighbour is averaged at once
-    doubt: float = 0.2  # how much of the loss that a context is meant to save is counted all the same
+    doubt: float = 0.1  # how much of the loss that a context is meant to save is counted all the same
     haste: float = 0.2  # how strongly the variables with most to lose are summed first
     noise: float = 0.1
-    thaw: float = 0.0  # how far marginals are drawn towards uniform, which gives frozen clusters room to flip
 
     def varied(self, random: np.random.Generator) -> "Style":
-        return Style(*np.minimum(np.array(self) * np.exp(random.normal(0, 0.5, len(self))), 0.7).tolist())
+        return Style(*np.minimum(np.array(self) * np.exp(random.normal(0, 0.7, len(self))), 0.7).tolist())
 
 
 class Planner:
@@ -52,7 +51,6 @@ class Planner:
     def plan(self, marginals: Floats, width: float, style: Style, random: np.random.Generator, budget: Budget) -> Plan:
         """No new table has more than 2^width entries, unless it is made from a larger one."""
         model, first = self.model, starts_of(self.model.states)[:-1]
-        marginals = marginals + style.thaw * (np.repeat(1 / model.states, model.states) - marginals)
         peaks = np.maximum.reduceat(marginals, first)
         means = 2 * peaks - 1 if model.as_ising is None else marginals[1::2] - marginals[::2]
         graph = _Graph(model.states, 1e-4 - np.log(peaks), width, style)

@@ -16,10 +16,14 @@ from certify.solvers.structured.planning import Planner, Style
 
 NARROW = 8
 """Up to this width, making a plan costs more than running it."""
-EXPLORING = 0.5
+EXPLORING = 0.45
 """The share of the time that goes to narrow plans."""
 PATIENCE = 25
-THAWS = (0.03, 0.1, 0.2)
+CLOSE = 0.3
+"""Trials in one basin differ by about so many nats."""
+THAW, BLUR = 0.015, 0.4
+"""How far marginals are drawn towards uniform while exploring, for the plan and for the first laws. The plan then
+leaves room for frozen clusters to flip, and the laws let them."""
 
 
 class Trial(NamedTuple):
@@ -34,6 +38,7 @@ class Search:
         self.planner, self.proved, self.exact = Planner(self.model), -math.inf, False
         self.narrow = Trial(-math.inf, ledger.memo["marginals"], Style())  # the best at the width for exploring
         self.starts = restarts_of(ledger)
+        self.settling = math.inf  # about what a new basin gains from its second plan
         self.planning = self.running = 0.0  # the seconds that the parts of the last trial took
 
     def run(self, budget: Budget, widest: float) -> None:
@@ -46,38 +51,37 @@ class Search:
         return self.exact or self.ledger.settled
 
     def _explore(self, width: float, budget: Budget, window: Budget) -> None:
-        """Shake the best trial loose and let it settle again, and now and then start from a new state."""
-        stale, due = 0, 0.0
+        """Go on from the best trial while that gains, and otherwise try a new basin."""
+        stale, due = 0, 2.0
         while stale < PATIENCE and not self._done and window.remaining > self.planning + self.running:
-            start, best = self.narrow.marginals, self.narrow
-            style = best.style.varied(self.random)
-            fresh = due <= 0 and best.value > -math.inf
-            if fresh:
-                start = self._new_start(window)
-            due -= 1
-            trial = self._try(start, width, style._replace(thaw=self.random.choice(THAWS)), budget)
-            if not self._done:
-                trial = self._try(trial.marginals, width, style, budget)
-            if fresh:
-                due = min(best.value - trial.value, PATIENCE)  # new states that fall far short are seldom worth it
+            best = self.narrow
+            if due > 0:
+                trial = self._try(best.marginals, width, best.style.varied(self.random), budget, thawed=True)
+                due = 2.0 if trial.value > best.value + CLOSE else due - 1
+            else:
+                trial = self._try(self._new_start(window), width, best.style, budget, thawed=True)
+                if trial.value > best.value - self.settling and not self._done:
+                    second = self._try(trial.marginals, width, best.style, budget, thawed=True)
+                    self.settling, trial = 1.2 * abs(second.value - trial.value), second
+                due = min((best.value - trial.value) / 10 - 0.5, PATIENCE)  # where they fall far short, seldom
             stale = 0 if trial.value > best.value + 1e-3 else stale + 1
             if trial.value > best.value:
                 self.narrow = trial
 
     def _new_start(self, budget: Budget) -> Floats:
         """The best product law found in about the time of one trial."""
-        laws = self.starts.laws(budget.within(self.planning + self.running))
+        laws = self.starts.laws(budget.within(1.5 * (self.planning + self.running)))
         return max(laws, key=lambda found: found[0], default=(0.0, self.narrow.marginals))[1]
 
     def _widen(self, width: float, widest: float, budget: Budget) -> None:
         """A wider plan takes about twice as long for each unit of width."""
         best, stale = self.narrow, 0
         while stale < PATIENCE and not self._done:
-            room = (budget.remaining - 2 * self.planning) / (self.running + 1e-3)
-            if room < 0.3 and best.value > -math.inf:
+            room = (budget.remaining - 1.5 * self.planning) / (1.3 * self.running + 1e-3)
+            if room < 0.5 and best.value > -math.inf:
                 return
-            step = math.floor(math.log2(max(room, 0.3) / 1.3))
-            width = min(widest, max(0, width + (min(step - 2, 3) if step > 3 else min(step, 2))))
+            step = math.floor(math.log2(max(room, 0.5)))
+            width = min(widest, max(0, width + (min(step - 2, 3) if step > 3 else step)))
             try:
                 trial = self._try(best.marginals, width, best.style, budget)
             except TooLarge:
@@ -88,10 +92,11 @@ class Search:
             stale = 0 if trial.value > best.value + 1e-3 else stale + 1
             best = max(best, trial, key=lambda trial: trial.value)
 
-    def _try(self, marginals: Floats, width: float, style: Style, budget: Budget) -> Trial:
+    def _try(self, marginals: Floats, width: float, style: Style, budget: Budget, thawed: bool = False) -> Trial:
         start = time.monotonic()
-        plan = self.planner.plan(marginals, width, style, self.random, budget)
-        ascent = Ascent(self.model, plan, marginals, budget)
+        to_uniform = thawed * (np.repeat(1 / self.model.states, self.model.states) - marginals)
+        plan = self.planner.plan(marginals + THAW * to_uniform, width, style, self.random, budget)
+        ascent = Ascent(self.model, plan, marginals + BLUR * to_uniform, budget)
         planned = time.monotonic()
         ascent.climb(1e-5 * len(plan.law_scopes) + 1e-3, budget)
         self.planning, self.running = planned - start, time.monotonic() - planned
