@@ -7,6 +7,7 @@ import sys
 import tempfile
 import zipfile
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from certify.formats.convert import json_bytes
 from certify.formats.source import MAX_BYTES, MAX_NUMBERS
 from tests.formats.samples import FILES, Graph, sample
 
-USUAL_BYTES = 4e6
+USUAL_EDGES = 68_000  # 4 MB as UAI
 DENSE = ("mtx_array", "npz", "npy")
 
 # The peak comes from /proc, since the one that wait4 reports can be inherited from this larger process.
@@ -43,7 +44,8 @@ def measure(path, content, format=None):
     return len(content) / 1e6, seconds, peak, outcome
 
 
-def ring(edges, dense):
+@lru_cache(maxsize=2)
+def graph_of(edges, dense):
     """A graph with about so many edges: all pairs, or each vertex joined to the next two."""
     n = round((2 * edges) ** 0.5) if dense else round(edges / 2)
     pairs = [(i, j) for i in range(n) for j in range(i + 1, n if dense else min(n, i + 3))]
@@ -54,10 +56,8 @@ def ring(edges, dense):
 def readers(folder, writers):
     for writer in writers:
         name, format, _ = FILES[writer]
-        edges = 10_000 * USUAL_BYTES / len(sample(writer, ring(10_000, writer in DENSE)))
-        usual, large = (
-            measure(folder / name, sample(writer, ring(k * edges, writer in DENSE)), format) for k in (1, 10)
-        )
+        graphs = (graph_of(times * USUAL_EDGES, writer in DENSE) for times in (1, 10))
+        usual, large = (measure(folder / name, sample(writer, graph), format) for graph in graphs)
         assert usual[-1] == large[-1] == "read", (usual, large)
         yield writer, *usual[:-1], *large[:-1]
 
@@ -79,6 +79,7 @@ def too_large():
         gzip.compress(b"MARKOV" + b" 1" * (MAX_BYTES // 2 - 3), 1),
     )
     yield "JSON of too many numbers", "a.json.gz", gzip.compress(b'{"fields": [' + b"0," * (MAX_NUMBERS + 1) + b"0]}")
+    yield "JSON of too many lists", "a.json.gz", gzip.compress(b'{"name": [' + b"[[[[]]]]," * (MAX_NUMBERS // 4), 1)
     yield "JSON nested a million deep", "a.json", b'{"name": ' + b"[" * 10**6
     yield "a million-digit index", "a.json", b'{"n": ' + b"9" * 10**6 + b"}"
     yield "10¹² spins", "a.json", json.dumps({"kind": "ising", "n": 10**12}).encode()
@@ -99,7 +100,7 @@ def main():
     costs = ["MB", "CPU s", "peak GB"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        print_table(["reader", *costs, *costs], readers(folder, options.only))
+        print_table(["reader", *costs, *(f"ten times: {cost}" for cost in costs)], readers(folder, options.only))
         models = [("dense JSON, 2,000 spins", "a.json", json_bytes(certify.generate("sk", 2000)))]
         if options.corpus:
             models.append(("relational_1.uai", "a.uai", (options.corpus / "uai/relational_1.uai").read_bytes()))

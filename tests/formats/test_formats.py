@@ -73,6 +73,14 @@ def test_our_json_holds_for_the_decimals_and_for_their_doubles(document):
         assert ball == value if isinstance(value, float) else ball.contains(value)
 
 
+def test_reading_the_offset_and_adding_to_it_are_both_charged():
+    """The offset rounds down to 1 by nearly u, and so does its sum with the constant."""
+    offset, constant = Decimal("1.000000000000000111"), Decimal("1.11e-16")
+    factors = [{"scope": [], "log_table": [constant]}]
+    model = certify.load({"kind": "factors", "states": [], "factors": factors, "offset": offset}).base
+    assert offset + constant - Decimal(model.offset) <= Decimal(model.slack)
+
+
 @pytest.mark.parametrize("writer", FILES)
 def test_gzip_changes_nothing(write, writer):
     name, format, _ = FILES[writer]
