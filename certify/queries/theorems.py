@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -73,7 +73,7 @@ def theorems(model: Any, *, time_limit: float = 10.0, memory: float = 2.0) -> Th
         run_until_deadline(lambda: attempt("theorems", partial(_carry_out, spins, found), ledger, budget), budget)
         notes = [] if found else ["there was no time to try the theorems"]
     bounds = ledger.closed().bounds.printable()
-    found = [Theorem(**vars(theorem) | {"relaxation": bounds.upper}) for theorem in found]  # the worker may run on
+    found = [replace(theorem, relaxation=bounds.upper) for theorem in found]  # copies: the worker may still run
     notes += [f"{theorem.name}: its rounding needs more time or memory" for theorem in found if theorem.proof is None]
     if found and "sdp" not in ledger.by_method and not _trivially_relaxed(instance.model):
         notes.append("the relaxation needs more time or memory; the trivial upper bound stands in for it")

@@ -17,7 +17,6 @@ from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral
 from certify.solvers.relaxations.dual import FLOPS, Dual
 
-
 ACCURACY = 1e-7
 """Relative to the norm of the couplings."""
 
@@ -42,10 +41,11 @@ def solve(ledger: Ledger, budget: Budget, method: str, level: int, local: int, i
         if obstacle is not None:
             ledger.faults.append(f"{obstacle}; level 1 with the triangle inequalities was used instead")
         ledger.memo[key] = None if obstacle else Program(model, level, local, None if method == "sdp" else 1 / 3)
-    if ledger.memo[key] is None:
-        spectral.solve(ledger, budget, method, "triangle")
-    else:
-        _climb(ledger, budget, method, model, ledger.memo[key])
+    # The triangles are quick, and a higher level that is stopped early may not have caught up with them.
+    program = ledger.memo[key]
+    spectral.solve(ledger, budget.within(budget.remaining / 4) if program else budget, method, "triangle")
+    if program:
+        _climb(ledger, budget, method, model, program)
 
 
 def _obstacle(n: int, level: int, local: int, seconds: float, memory: float) -> str | None:

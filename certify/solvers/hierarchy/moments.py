@@ -52,7 +52,7 @@ class Program:
 
     def gathered(self, entries: Floats) -> Floats:
         """For each moment, the sum of the entries that copy it. Those of the first blocks are enough."""
-        return np.bincount(self.index[: len(entries)], entries, len(self.monomials))
+        return np.bincount(self.index[: len(entries)], entries, len(self.monomials)).astype(np.float64, copy=False)
 
     def blocks(self, entries: np.ndarray) -> list[np.ndarray]:
         """The moment matrix, the local tables, and the matrix under the determinant."""
