@@ -1,6 +1,6 @@
 """All marginals, from one pass back down the tree of an `exact` witness. See proofs/exact.md.
 
-The outside of a tensor is the contraction of all tables that are not part of it. It has the same variables.
+The outside of a tensor is the contraction of all tables that are not part of it. It has the same axes.
 """
 
 from dataclasses import dataclass
@@ -93,7 +93,7 @@ def _outsides_of_slices(tensors: Tensors, tree: Tree, numbers: range, budget: Bu
         ).items():
             whole, index = sums[number], sums[number].index(held)
             part = whole.at(held)
-            part = added(part, widened(outside.arranged(*([v] for v in part.variables))))
+            part = added(part, widened(outside))
             whole.values[index], whole.exponent[index] = part.values, part.exponent
             whole.roundings = part.roundings
     return total, sums
@@ -104,8 +104,9 @@ def _descended(outsides: Tensors, used: Tensors, merges: list[Merge], budget: Bu
     for left, right, result, _ in reversed(merges):
         budget.poll()
         outside, a, b = outsides.pop(result), used.pop(left), used.pop(right)
-        outsides[left] = contracted(outside, b, [v for v in b.variables if v not in a.variables], budget)
-        outsides[right] = contracted(outside, a, [v for v in a.variables if v not in b.variables], budget)
+        for number, own, other in ((left, a, b), (right, b, a)):
+            gone = [v for v in other.variables if v not in own.variables]
+            outsides[number] = contracted(outside, other, gone, budget).transposed(own.variables)
     return outsides
 
 

@@ -11,16 +11,12 @@ from certify.checker.budget import Budget
 from certify.checker.passes.network import Merge, Network, Tree
 from certify.checker.passes.slices import over_slices
 from certify.checker.passes.tensors import NOTHING, Tensor, added, contracted, shifted, wide, widened
-from certify.errors import require
 from certify.rigor.elementary import LN2_HEAD, LN2_NEAREST, LN2_TAIL, exp_near, log
 from certify.rigor.floats import UNIT, gamma, magnitude, sum_up, up
 from certify.rigor.intervals import Interval
 
 Tensors = dict[int, Tensor]
 Join = Callable[[Tensor, Tensor, Collection[int], Budget], Tensor]
-
-MAX_ENERGY = 2.0**48
-"""Keeps all exponents far from NOTHING."""
 
 LEAF_ROUNDINGS = 11
 """9 for exp_near, and 2 for the reduction of its argument."""
@@ -32,7 +28,6 @@ LN2_DOUBT = 2.0**-85
 def weights(network: Network) -> Tensor:
     """The exponentials of all table entries, end to end, as one wide tensor."""
     graph = network.graph
-    require(magnitude(graph.largest_terms) <= MAX_ENERGY, f"`exact` needs energies of at most {MAX_ENERGY:.1e}")
     positive = graph.values > -np.inf
     x = np.where(positive, graph.values, 0.0)
     k = np.rint(x / LN2_NEAREST)

@@ -70,7 +70,7 @@ def _trace_back(held: dict[int, int], used: Tensors, tree: Tree) -> None:
     """From the root down, add to `held` the states at which each merge found its maximum."""
     for left, right, _, gone in reversed(tree.shared + tree.repeated):
         if gone:
-            a, b = (used[number].at(held).arranged(*([v] for v in gone)).values for number in (left, right))
+            a, b = (used[number].at(held).transposed(gone).values for number in (left, right))
             held.update(zip(gone, map(int, np.unravel_index(np.argmax(a + b), a.shape)), strict=True))
 
 

@@ -16,6 +16,10 @@ from certify.checker.passes.support import restricted, supported
 from certify.checker.proof import require_distinct, require_length
 from certify.errors import require
 from certify.model import FactorGraph
+from certify.rigor.floats import magnitude
+
+MAX_ENERGY = 2.0**48
+"""Keeps every binary exponent far inside an int64."""
 
 BYTES_KEPT = 16
 """For an entry of a tensor: a value and, at worst, an exponent."""
@@ -41,6 +45,7 @@ class Network:
         """None if Z = 0."""
         if model.offset == -math.inf:
             return None
+        require(magnitude(model.largest_terms) <= MAX_ENERGY, f"`exact` needs energies of at most {MAX_ENERGY:.1e}")
         budget.demand(memory=BYTES_KEPT * model.states.sum(dtype=float))
         first = starts_of(model.states)
         allowed = np.ones(first[-1], bool)

@@ -24,6 +24,9 @@ NOTHING = -(2**60)
 BLOCK = 2**15
 """The most terms in one sum whose order is left to NumPy or BLAS."""
 
+SMALL = 2**9
+"""Up to this product of their sizes, two tensors are not worth rearranging."""
+
 
 @dataclass(slots=True)
 class Tensor:
@@ -47,6 +50,12 @@ class Tensor:
         index, free = self.index(held), [v for v in self.variables if v not in held]
         exponent = self.exponent[index] if self.spread == WIDE else self.exponent
         return Tensor(free, self.values[index], exponent, self.spread, self.roundings)
+
+    def transposed(self, variables: Sequence[int]) -> Tensor:
+        """The same table with its axes in this order, in memory too."""
+        axes = [self.variables.index(v) for v in variables]
+        exponent = self.exponent.transpose(axes) if self.spread == WIDE else self.exponent
+        return Tensor(variables, self.values.transpose(axes).copy(), exponent, self.spread, self.roundings)
 
     def arranged(self, *groups: Sequence[int]) -> Tensor:
         """The same entries with one axis for each group of variables. Only the arrays mean anything after this."""
@@ -123,7 +132,7 @@ class Pairing:
     def crossed(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, list[int]]:
         """Both tensors as arrays that broadcast, with the terms on the first axis, and the variables of the rest."""
         x, y = [self.gone, self.both, [], self.only_a], [self.gone, self.both, self.only_b, []]
-        if len(self.both) > len(self.only_a):  # NumPy is quick when the last axis is long
+        if self.size(self.both) > self.size(self.only_a):  # NumPy is quick when the last axis is long
             x, y = [self.gone, [], self.only_a, self.both], [self.gone, self.only_b, [], self.both]
         return a.arranged(*x), b.arranged(*y), [v for axis in (1, 2, 3) for v in x[axis] or y[axis]]
 
@@ -132,22 +141,33 @@ def contracted(a: Tensor, b: Tensor, gone: Collection[int], budget: Budget) -> T
     """The product of two tensors, summed over the variables in `gone`."""
     if a.values.size < b.values.size:
         a, b = b, a
-    pairing = Pairing(a, b, gone)
-    terms = pairing.size(pairing.gone)
+    terms = math.prod([a.values.shape[a.variables.index(v)] for v in gone])
     growth = (terms - 1).bit_length()
     if a.spread + b.spread + growth > MAX_SPREAD:
         a, b = centred(a), centred(b)
     spread = a.spread + b.spread + growth
     if spread > MAX_SPREAD:
-        return _contracted_wide(widened(a), widened(b), pairing, budget)
-    variables, values = _sum_of_products(a, b, pairing, terms)
+        return _contracted_wide(widened(a), widened(b), Pairing(a, b, gone), budget)
+    if a.values.size * b.values.size <= SMALL:
+        variables, values = _small_sum_of_products(a, b, gone)
+    else:
+        pairing = Pairing(a, b, gone)
+        variables, values = _sum_of_products(a, b, pairing, terms)
+        values = pairing.result(variables, values)
     roundings = a.roundings + b.roundings + min(terms, BLOCK) + terms // BLOCK
-    return Tensor(variables, pairing.result(variables, values), a.exponent + b.exponent, spread, roundings)
+    return Tensor(variables, values, a.exponent + b.exponent, spread, roundings)
+
+
+def _small_sum_of_products(a: Tensor, b: Tensor, gone: Collection[int]) -> tuple[list[int], Floats]:
+    met = [*a.variables, *b.variables]
+    variables, label = [v for v in dict.fromkeys(met) if v not in gone], met.index
+    axes_a, axes_b, axes = range(len(a.variables)), list(map(label, b.variables)), list(map(label, variables))
+    return variables, np.asarray(np.einsum(a.values, axes_a, b.values, axes_b, axes))
 
 
 def _sum_of_products(a: Tensor, b: Tensor, pairing: Pairing, terms: int) -> tuple[list[int], Floats]:
     gone, both, only_a, only_b = pairing.gone, pairing.both, pairing.only_a, pairing.only_b
-    if terms == 1 or (len(both) > 6 and terms * pairing.size(only_a + only_b) <= 64):  # too small for BLAS
+    if terms == 1 or (pairing.size(both) > 64 >= terms * pairing.size(only_a + only_b)):  # too small for BLAS
         x, y, variables = pairing.crossed(a, b)
         return variables, x.values * y.values if terms == 1 else np.einsum("k...,k...->...", x.values, y.values)
     if a.variables[-1] in gone:  # copying is quick when the last axis stays last

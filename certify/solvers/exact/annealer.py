@@ -10,8 +10,8 @@ from numba import njit
 from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
 from certify.checker.passes.network import Network
-from certify.solvers.exact.costs import ENTRY_SECONDS, Prices
-from certify.solvers.exact.trees import Draft, tree_of_children
+from certify.solvers.exact.costs import Prices
+from certify.solvers.exact.trees import Draft, tree_of_pairs
 
 HOT, COLD = 1.0, 15.0
 WORDS_PER_CALL = 3_000_000
@@ -21,14 +21,14 @@ WORDS_PER_CALL = 3_000_000
 def annealed(network: Network, tree: Draft, prices: Prices, sweeps: int, seed: int, budget: Budget) -> Draft:
     """The tree after one cooling, which tries each merge `sweeps` times."""
     children, (sets, bits) = np.array(tree.pairs, np.int64), _bit_sets(network, tree)
-    storing = ENTRY_SECONDS * np.exp2(tree.widths[len(network.scopes) :])
+    storing = prices.entry * np.exp2(tree.widths[len(network.scopes) :])
     multiplying = prices.product * np.exp2(tree.spans)
     generator = np.random.default_rng(seed)
     for betas in np.array_split(np.linspace(HOT, COLD, sweeps), 1 + sweeps * sets.size // WORDS_PER_CALL):
         budget.poll()
         draws = generator.random((len(betas), len(children)))
-        _sweep(children, sets, bits, storing, multiplying, ENTRY_SECONDS, prices.product, betas, draws)
-    return tree_of_children(network, children.tolist())
+        _sweep(children, sets, bits, storing, multiplying, prices.entry, prices.product, betas, draws)
+    return tree_of_pairs(network, children.tolist())
 
 
 def _bit_sets(network: Network, tree: Draft) -> tuple[Ints, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 from certify.checker.budget import Budget
 from certify.checker.passes.network import Network
 from certify.checker.passes.slices import cores
-from certify.solvers.exact.costs import Prices, table_seconds
+from certify.solvers.exact.costs import MAX_SWING, Prices, swings_of, table_seconds
 from certify.solvers.exact.trees import Draft, three_way_tree, tree_of_order
 from certify.solvers.orders import graph_of_scopes, greedy_order, sweep_order
 
@@ -36,18 +36,20 @@ def work_seconds(tree: Draft, prices: Prices) -> float:
 
 def found_tree(network: Network, prices: Prices, max_width: float, budget: Budget) -> Draft | None:
     """None if even the first greedy order is wider than `max_width`."""
-    started, states = time.monotonic(), network.graph.states.tolist()
+    started, states = time.thread_time(), network.graph.states.tolist()
     graph = graph_of_scopes(network.graph.n, network.scopes)
     first = greedy_order(graph, states, fill=False, max_width=max_width, budget=budget)
     tree = tree_of_order(network, first.variables, max_width + 1) if first.width <= max_width else None
     if tree is None:
         return None
+    if np.median(swings_of(network, prices)[network.degrees > 0]) * first.width > 1.5 * MAX_SWING:
+        prices = prices.wide
     trees = [tree]
-    one_try, search = time.monotonic() - started, budget.within(SEARCH_SHARE * budget.remaining)
+    one_try, search = time.thread_time() - started, budget.within(SEARCH_SHARE * budget.remaining)
     seconds = [work_seconds(trees[0], prices)]
 
     used = np.count_nonzero(network.degrees)
-    if seconds[0] > one_try and used <= max_width and network.graph.arities.max() <= 2:
+    if seconds[0] > one_try and used < max_width + 1 and network.graph.arities.max() <= 2:
         trees.append(three_way_tree(network))
         seconds.append(work_seconds(trees[-1], prices))
         if seconds[1] < seconds[0] and first.width > 0.85 * sum(map(math.log2, states)):
@@ -81,10 +83,10 @@ def _improved(network: Network, tree: Draft, prices: Prices, budget: Budget) -> 
     search = budget.within(SEARCH_SHARE * budget.remaining)
     sweeps = 200
     while sweeps * sweep_seconds < min(seconds / 2, search.remaining):
-        started, before = time.monotonic(), seconds
+        started, before = time.thread_time(), seconds
         tree = min(tree, annealed(network, tree, prices, sweeps, sweeps, budget), key=lambda t: work_seconds(t, prices))
         seconds = work_seconds(tree, prices) / min(cores(), 2)
         if seconds > budget.remaining * min(max(before / seconds, 1.7), 10) ** 3:
             break  # three more gains like the last would not be enough
-        sweep_seconds, sweeps = (time.monotonic() - started) / sweeps, 3 * sweeps
+        sweep_seconds, sweeps = (time.thread_time() - started) / sweeps, 3 * sweeps
     return tree

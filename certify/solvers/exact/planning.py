@@ -14,14 +14,13 @@ from certify.checker.passes.slices import cores
 from certify.checker.passes.support import BYTES_PER_READING
 from certify.checker.passes.tensors import contracted
 from certify.checker.rules.exact import Exact
-from certify.errors import OutOfTime, TooLarge
+from certify.errors import OutOfTime, Rejected
 from certify.model import FactorGraph, Ising, Model
-from certify.rigor.floats import magnitude
 from certify.solvers.exact.costs import MAX_SWING, MERGE_SECONDS, PRICES, Prices, swings_of
 from certify.solvers.exact.finding import found_tree, work_seconds
 from certify.solvers.exact.screening import has_dense_core, has_wide_ball, some_edges
 from certify.solvers.exact.slicing import MAX_SPAN, Slicer, Slicing
-from certify.solvers.exact.trees import Draft
+from certify.solvers.exact.trees import Draft, depth_first, reordered
 
 Purpose = Literal["log_z", "marginals", "maximum"]
 
@@ -50,7 +49,7 @@ def plan(model: Model, budget: Budget, purpose: Purpose = "log_z") -> tuple[Exac
     """
     try:
         return _planned(model, budget, purpose)
-    except (OutOfTime, TooLarge):
+    except (OutOfTime, Rejected):
         return None
 
 
@@ -64,19 +63,19 @@ def _planned(model: Model, budget: Budget, purpose: Purpose) -> tuple[Exact, flo
     network = Network.of(graph, mirror, rounds, budget)
     if network is None or len(network.scopes) == 0:
         return Exact(NONE, NONE, 0, rounds, mirror), 0.0
-    if prices.exponentiates and magnitude(network.graph.largest_terms) > contraction.MAX_ENERGY:
-        return None
     if not isinstance(model, Ising) and _hopeless(network.graph, prices, max_span, budget):
         return None
-    tree = found_tree(network, prices, max_span + GREEDY_EXCESS, budget)
+    # The excess shrinks to nothing as the width nears that of the whole model, where no order is better than another.
+    bits = np.log2(network.graph.states[network.degrees > 0]).sum()
+    tree = found_tree(network, prices, (max_span + GREEDY_EXCESS) / (1 + GREEDY_EXCESS / bits), budget)
     if tree is None or work_seconds(tree, prices) > 2 * _workers(budget) * budget.remaining:
         return None
 
     seconds = work_seconds(tree, prices) + prices.passes * MERGE_SECONDS * len(tree.pairs)
     if _is_light(network, tree, prices, budget):
-        proof = Exact(np.array(tree.pairs, np.int64).ravel(), NONE, len(tree.pairs), rounds, mirror)
+        proof = Exact(reordered(tree.pairs, depth_first(tree.pairs)).ravel(), NONE, len(tree.pairs), rounds, mirror)
     else:
-        slicer = Slicer(network, tree, prices, _workers(budget))
+        slicer = Slicer(network, tree, prices, _workers(budget), budget.memory)
         slicing = _fitted(network, slicer, purpose, budget)
         if slicing is None:
             return None
@@ -136,15 +135,14 @@ def _fitted(network: Network, slicer: Slicer, purpose: Purpose, budget: Budget) 
 
 
 def _rehearsed(network: Network, proof: Exact, budget: Budget) -> float:
-    """Seconds for log Z on this machine as it is now, from the time of one slice."""
-    tree, trial = (
-        Tree.of(network, proof.merges, proof.sliced, proof.shared, budget),
-        budget.within(budget.remaining / 5),
-    )
-    started = time.monotonic()
-    tensors = contraction.merged(
-        contraction.leaves(network, contraction.weights(network)), tree.shared, contracted, trial
-    )
+    """Seconds for log Z on this machine as it is now, from the time of one slice on one core."""
+    from threadpoolctl import threadpool_limits
+
+    tree = Tree.of(network, proof.merges, proof.sliced, proof.shared, budget)
+    trial, started = budget.within(budget.remaining / 5), time.monotonic()
+    tensors = contraction.leaves(network, contraction.weights(network))
+    contraction.merged(tensors, tree.shared, contracted, trial)
     shared = time.monotonic()
-    contraction.merged(contraction.sliced(tensors, tree.held(0)), tree.repeated, contracted, trial)
+    with threadpool_limits(1):
+        contraction.merged(contraction.sliced(tensors, tree.held(0)), tree.repeated, contracted, trial)
     return shared - started + (time.monotonic() - shared) * math.ceil(tree.slices / _workers(budget))

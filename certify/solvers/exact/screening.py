@@ -1,5 +1,8 @@
 """Quick signs that a model is far too wide, read before any work is done on each of its tables in turn."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
 from certify.arrays import Ints, starts_of
@@ -8,7 +11,7 @@ from certify.model import FactorGraph
 from certify.solvers.orders import graph_of_scopes, greedy_order
 
 BALL = 3000
-"""Variables in the sample of a large model. That many of a plane lattice are already far too wide."""
+"""Variables in the first sample of a large model. That many of a plane lattice are already far too wide."""
 
 
 def some_edges(graph: FactorGraph) -> Ints:
@@ -35,21 +38,32 @@ def has_dense_core(edges: Ints, states: Ints, max_span: float) -> bool:
 
 
 def has_wide_ball(edges: Ints, states: Ints, max_width: float) -> bool:
-    """Whether a greedy order passes `max_width` even on one neighbourhood of a large model."""
-    n = len(states)
-    if n <= 2 * BALL or len(edges) < n:
+    """Whether a greedy order passes `max_width` even on a neighbourhood that is a small part of the model."""
+    n, size = len(states), BALL
+    if n < 3 * size or len(edges) < n:
         return False
+    walk, ball = _breadth_first(edges, n), list[int]()
+    while 3 * size <= n:
+        ball += islice(walk, size - len(ball))
+        number = np.full(n, -1)
+        number[ball] = np.arange(len(ball))
+        inside = number[edges]
+        graph = graph_of_scopes(len(ball), inside[inside.min(axis=1) >= 0].tolist())
+        if greedy_order(graph, states[ball].tolist(), fill=False, max_width=max_width).width > max_width:
+            return True
+        size *= 4
+    return False
+
+
+def _breadth_first(edges: Ints, n: int) -> Iterator[int]:
+    """From one of the variables with the most neighbours, looking at no more of the graph than is asked for."""
     ends, others = edges.ravel(), edges[:, ::-1].ravel()
     degrees, neighbours = np.bincount(ends, minlength=n), others[np.argsort(ends, kind="stable")]
     busiest, at = np.flatnonzero(degrees == degrees.max()), starts_of(degrees)
-    ball = [int(busiest[len(busiest) // 2])]
-    number = np.full(n, -1)
-    number[ball] = 0
-    for v in ball:
-        for u in neighbours[at[v] : at[v + 1]].tolist():
-            if number[u] < 0 and len(ball) < BALL:
-                number[u] = len(ball)
-                ball.append(u)
-    inside = number[edges]
-    graph = graph_of_scopes(len(ball), inside[inside.min(axis=1) >= 0].tolist())
-    return greedy_order(graph, states[ball].tolist(), fill=False, max_width=max_width).width > max_width
+    queue = [int(busiest[len(busiest) // 2])]
+    seen = set(queue)
+    for v in queue:
+        yield v
+        new = [u for u in neighbours[at[v] : at[v + 1]].tolist() if u not in seen]
+        seen.update(new)
+        queue += new

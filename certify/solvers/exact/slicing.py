@@ -9,7 +9,7 @@ import numpy as np
 from certify.arrays import Bools, Ints
 from certify.checker.passes.network import Network
 from certify.solvers.exact.costs import MAX_SWING, MERGE_SECONDS, Prices, swings_of, table_seconds
-from certify.solvers.exact.trees import Draft
+from certify.solvers.exact.trees import Draft, depth_first, reordered
 
 SHARED_BITS = 14
 """A subtree whose tensors stay this small, sliced variables included, is contracted once for all slices."""
@@ -35,7 +35,8 @@ class Slicing:
 
 
 class Slicer:
-    def __init__(self, network: Network, tree: Draft, prices: Prices, workers: int) -> None:
+    def __init__(self, network: Network, tree: Draft, prices: Prices, workers: int, memory: float) -> None:
+        self.shared_bits = min(SHARED_BITS, math.log2(1 + memory) - 12)
         self.tree, self.prices, self.workers, self.tables = tree, prices, workers, len(network.scopes)
         self.widths, self.spans = np.array(tree.widths[self.tables :]), np.array(tree.spans)
         met = [tree.scopes[left] | tree.scopes[right] for left, right in tree.pairs]
@@ -64,7 +65,7 @@ class Slicer:
     def priced(self, chosen: Bools) -> Slicing:
         bits = self.bits * chosen
         under = self.under @ bits
-        repeated = (under > 0) & (self.widest + under > SHARED_BITS)
+        repeated = (under > 0) & (self.widest + under > self.shared_bits)
         left_open = np.where(repeated, 0.0, under)
         widths = self.widths - self.in_result @ bits + left_open
         spans = self.spans - self.in_operands @ bits + left_open
@@ -98,7 +99,6 @@ class Slicer:
 
     def witness(self, slicing: Slicing) -> tuple[Ints, Ints, int]:
         """The merges with the shared ones first, the sliced variables, and the number of shared merges."""
-        order = np.argsort(slicing.repeated, kind="stable")
-        number = np.concatenate((np.arange(self.tables), self.tables + np.argsort(order)))
-        merges = number[np.array(self.tree.pairs, np.int64)[order]].ravel()
+        order = depth_first(self.tree.pairs)
+        merges = reordered(self.tree.pairs, order[np.argsort(slicing.repeated[order], kind="stable")]).ravel()
         return merges, self.candidates[slicing.chosen], int(np.count_nonzero(~slicing.repeated))

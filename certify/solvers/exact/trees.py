@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from certify.arrays import Ints
 from certify.checker.passes.network import Network
 
 Pairs = list[tuple[int, int]]
@@ -64,16 +65,27 @@ def tree_of_order(network: Network, order: Sequence[int], max_width: float) -> D
     return tree
 
 
-def tree_of_children(network: Network, children: Sequence[Sequence[int]]) -> Draft:
-    """From merges in any order, the root last. Each subtree is finished before the next, which saves memory."""
-    tree, tables = Draft(network), len(network.scopes)
-    downward, waiting = [], [len(children) - 1]
+def depth_first(pairs: Sequence[Sequence[int]]) -> Ints:
+    """An order of the merges, given with the root last, that finishes one subtree at a time and so saves memory."""
+    tables, downward, waiting = len(pairs) + 1, [], [len(pairs) - 1]
     while waiting:
         downward.append(waiting.pop())
-        waiting += [t - tables for t in children[downward[-1]] if t >= tables]
-    number = list(range(tables + len(children)))
-    for k in reversed(downward):
-        number[tables + k] = tree.merge(*(number[t] for t in children[k]))
+        waiting += [t - tables for t in pairs[downward[-1]] if t >= tables]
+    return np.array(downward[::-1], np.int64)
+
+
+def reordered(pairs: Sequence[Sequence[int]], order: Ints) -> Ints:
+    """The same merges in another order, with their results numbered to match."""
+    tables = len(pairs) + 1
+    number = np.concatenate((np.arange(tables), tables + np.argsort(order)))
+    return number[np.array(pairs, np.int64)[order]]
+
+
+def tree_of_pairs(network: Network, pairs: Sequence[Sequence[int]]) -> Draft:
+    """From merges in any order, the root last."""
+    tree = Draft(network)
+    for left, right in reordered(pairs, depth_first(pairs)).tolist():
+        tree.merge(left, right)
     return tree
 
 
