@@ -4,6 +4,7 @@ import numpy as np
 
 from certify.arrays import Ints, runs, starts_of
 from certify.checker.budget import Budget
+from certify.errors import require
 from certify.model import FactorGraph
 from certify.rigor.elementary import LN2_NEAREST
 from certify.rigor.floats import UNIT, sum_up
@@ -20,6 +21,7 @@ def in_bits(graph: FactorGraph, budget: Budget) -> FactorGraph:
     A code that is too large for its variable is read without its leading digit, and the two codes that then stand
     for one state get half the weight each.
     """
+    require(np.all(graph.values > -np.inf), "the rule is for models without zeros")
     if np.all(graph.states == 2):
         return FactorGraph(graph.states, graph.arities, graph.scopes, graph.values, graph.offset, 0.0)
     states, bits = graph.states, bits_of(graph.states)

@@ -1,5 +1,7 @@
 """Incomplete elimination of spins, which are numbered here in the order of elimination. See proofs/incomplete.md."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -14,6 +16,7 @@ from certify.rigor.compiled import exp_normal, log_normal
 from certify.rigor.elementary import LN2_NEAREST
 from certify.rigor.floats import UNIT, up
 
+MOST_KEPT = 26
 ENTRIES_BETWEEN_POLLS = 1 << 21
 LOG_SUM_ERROR = 16
 """In units of u, and besides the last rounding."""
@@ -95,12 +98,12 @@ def empty_bucket(pool: Ints, buckets: Ints, spin: int) -> Ints:
 @njit(cache=True, nogil=True)
 def advance(spin: int, stop: int, factors: tuple, choices: tuple, state: tuple) -> int:
     """Eliminate spins from this one on, until `stop` or until it is time to poll. Returns the next one."""
-    waiting, by_first_spin, scope_starts, scopes, table_starts, values = factors
+    waiting, by_step, scope_starts, scopes, table_starts, values = factors
     side, most, price, anchors = choices
     pool, buckets, sums, influence, holders = state
     pause = sums[ENTRIES] + ENTRIES_BETWEEN_POLLS
     while spin < stop and sums[ENTRIES] < pause:
-        for f in by_first_spin[waiting[spin] : waiting[spin + 1]]:
+        for f in by_step[waiting[spin] : waiting[spin + 1]]:
             table = load(pool, scopes[scope_starts[f] : scope_starts[f + 1]], values[table_starts[f] :])
             peel(pool, table, buckets, anchors, sums)
         if buckets[spin] == NONE:
@@ -118,25 +121,32 @@ def advance(spin: int, stop: int, factors: tuple, choices: tuple, state: tuple) 
     return spin
 
 
+class Choices(NamedTuple):
+    side: int  # 1 for an upper bound and −1 for a lower
+    kept: int
+    price: float
+    anchors: Ints  # in the order of elimination
+
+
 class Elimination:
-    """One pass over a binary model without zeros. `side` is 1 for an upper bound and −1 for a lower."""
+    """One pass over a binary model without zeros."""
 
     def __init__(
-        self, graph: FactorGraph, order: Ints, side: int, most: int, price: float, anchors: Ints, budget: Budget
+        self, graph: FactorGraph, order: Ints, choices: Choices, budget: Budget, due: Ints | None = None
     ) -> None:
-        n, widest = graph.n, max(most + 1 + SPARE, int(graph.arities.max(initial=0)))
-        budget.demand(memory=64 * (n + len(graph.scopes)), work=40.0 * n * 2**most)
+        """Table f is peeled just before step `due[f]`: by default that of its first spin, and never a later one."""
+        require(0 <= choices.kept <= MOST_KEPT, f"`kept` must be between 0 and {MOST_KEPT}")
+        require(0 <= choices.price < np.inf, "`price` must be finite and not negative")
+        n, widest = graph.n, max(choices.kept + 1 + SPARE, int(graph.arities.max(initial=0)))
+        budget.demand(memory=64 * (n + len(graph.scopes)), work=40.0 * n * 2**choices.kept)
         scopes = np.argsort(order)[graph.scopes]
-        first = np.minimum.reduceat(scopes, graph.scope_starts[:-1])
-        waiting, by_first_spin = starts_of(np.bincount(first, minlength=n)), np.argsort(first, kind="stable")
-        self.factors = waiting, by_first_spin, graph.scope_starts, scopes, graph.table_starts, graph.values
-        self.choices = side, most, float(price), anchors[order]
+        due = np.minimum.reduceat(scopes, graph.scope_starts[:-1]) if due is None else due
+        waiting, by_step = starts_of(np.bincount(due, minlength=n)), np.argsort(due, kind="stable")
+        self.factors = waiting, by_step, graph.scope_starts, scopes, graph.table_starts, graph.values
+        self.choices = choices
         # Far more than a pass takes: every table kept for good, and as many again of every width.
         plenty = 16 * (n + len(graph.arities) + 8) * (2**widest + widest**2)
-        try:
-            self.pool = new_pool(int(min(plenty, budget.memory / 8)))
-        except MemoryError:
-            raise TooLarge("this machine cannot set aside as much as --memory allows") from None
+        self.pool = new_pool(int(min(plenty, budget.memory / 8)))
         self.buckets, self.sums = np.full(n, NONE), np.array([graph.offset, 1.0, 0.0, 0.0])
         self.work_space = np.zeros(n), np.zeros(n, np.int64)
         self.done, self.budget = 0, budget
@@ -147,7 +157,7 @@ class Elimination:
         while self.done < stop:
             self.budget.poll()
             try:
-                self.done = advance(self.done, stop, self.factors, self.choices, state)
+                self.done = advance(self.done, stop, self.factors, tuple(self.choices), state)
             except MemoryError:
                 raise TooLarge("the proof's tables need more than --memory leaves for them") from None
 
@@ -155,5 +165,5 @@ class Elimination:
         self.run(len(self.buckets))
         constant, error = float(self.sums[CONSTANT]), float(self.sums[ERROR])
         require(error < 1e300, "the arithmetic overflowed")
-        bound = Bounds(upper=constant) if self.choices[0] > 0 else Bounds(lower=constant)
+        bound = Bounds(upper=constant) if self.choices.side > 0 else Bounds(lower=constant)
         return bound.widened(up(2 * UNIT * error))

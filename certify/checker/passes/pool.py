@@ -9,8 +9,10 @@ import numpy as np
 from numba import njit
 
 from certify.arrays import Floats, Ints
+from certify.errors import TooLarge
 
 MOST_SPINS = 30
+HEADER = 2 + MOST_SPINS
 NONE = 0
 """The end of a list of tables."""
 
@@ -20,9 +22,12 @@ kernel = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=Tru
 
 def new_pool(words: int) -> Ints:
     """Only the words that come into use are ever touched."""
-    pool = np.empty(2 + MOST_SPINS + words, np.int64)
-    pool[: 2 + MOST_SPINS] = NONE
-    pool[0] = 2 + MOST_SPINS
+    try:
+        pool = np.empty(HEADER + words, np.int64)
+    except (MemoryError, ValueError):
+        raise TooLarge("this machine cannot set aside as much as --memory allows") from None
+    pool[:HEADER] = NONE
+    pool[0] = HEADER
     return pool
 
 

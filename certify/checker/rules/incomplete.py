@@ -1,6 +1,5 @@
 """Variable elimination that keeps only the strongest dependences. See proofs/incomplete.md."""
 
-import math
 from typing import Literal
 
 import numpy as np
@@ -9,14 +8,12 @@ from certify.arrays import Ints
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes.bits import in_bits
-from certify.checker.passes.incomplete import Elimination
+from certify.checker.passes.incomplete import Choices, Elimination
 from certify.checker.proof import FactorRule, require_distinct, require_length
 from certify.errors import require
 from certify.model import FactorGraph
 
 Side = Literal["lower", "upper"]
-
-MOST_KEPT = 26
 
 
 class Incomplete(FactorRule, frozen=True, tag="incomplete"):
@@ -27,7 +24,6 @@ class Incomplete(FactorRule, frozen=True, tag="incomplete"):
     anchors: Ints | None = None  # −1, 0 or 1 for each spin; all 0 if absent
 
     def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
-        require(np.all(model.values > -np.inf), "the rule is for models without zeros")
         spins = in_bits(model, budget)
         return self.start(spins, budget).finish().widened(spins.slack)
 
@@ -37,7 +33,5 @@ class Incomplete(FactorRule, frozen=True, tag="incomplete"):
         require_distinct(self.order, spins.n, "order")
         require_length(anchors, spins.n, "anchors")
         require(np.isin(anchors, (-1, 0, 1)).all(), "every anchor must be −1, 0 or 1")
-        require(0 <= self.kept <= MOST_KEPT, f"`kept` must be between 0 and {MOST_KEPT}")
-        require(0 <= self.price < math.inf, "`price` must be finite and not negative")
-        side = 1 if self.side == "upper" else -1
-        return Elimination(spins, self.order, side, self.kept, self.price, anchors, budget)
+        choices = Choices(1 if self.side == "upper" else -1, self.kept, float(self.price), anchors[self.order])
+        return Elimination(spins, self.order, choices, budget)

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from certify.checker.budget import Budget
-from certify.checker.passes.incomplete import ENTRIES
-from certify.checker.rules.incomplete import MOST_KEPT, Incomplete
+from certify.checker.passes.incomplete import ENTRIES, MOST_KEPT
+from certify.checker.rules.incomplete import Incomplete
 from certify.model import FactorGraph
 from certify.solvers.ledger import Ledger
 
@@ -26,7 +26,7 @@ class Ladder:
     def __init__(self, trial: Incomplete, spins: FactorGraph, budget: Budget) -> None:
         """Measure one cheap pass with a price, without submitting it."""
         spread = float(np.ptp(spins.values)) if len(spins.values) else 0.0
-        self.proof = replace(trial, kept=trial.kept + 2, price=0.05 * min(spread, 10.0) / 2**trial.kept)
+        self.proof = replace(trial, kept=trial.kept + 2, price=0.015 * min(spread, 10.0) / 2**trial.kept)
         start, elimination = time.thread_time(), self.proof.start(spins, budget)
         elimination.finish()
         self.seconds = max(time.thread_time() - start, 1e-4)
@@ -36,25 +36,32 @@ class Ladder:
         self.slowdown = 1.0  # time on the clock, for each second of this thread
         self.score, self.stalls = -math.inf, 0
 
-    def climb(self, ledger: Ledger, budget: Budget) -> None:
-        while not ledger.settled and self.stalls < 3:
-            affordable = min(FILL * budget.remaining / self.slowdown, budget.memory / self.bytes_a_second, 1e4)
-            growth = affordable / self.seconds
+    def climb(self, ledger: Ledger, budget: Budget, enough: float = math.inf) -> None:
+        """Go on until the budget is spent or the score, which is the bound or its negative, is `enough`."""
+        while not ledger.settled and self.stalls < 3 and self.score < enough:
+            growth = self.affordable_growth(FILL * budget.remaining, budget.memory)
             if growth < LEAST_GROWTH:
                 return
             if growth > MOST_GROWTH:  # leave room for a final pass
                 growth = min(max(growth / MOST_GROWTH, 2 * LEAST_GROWTH), MOST_GROWTH)
             self._step(ledger, growth)
 
-    def _step(self, ledger: Ledger, growth: float) -> None:
-        discount = growth ** (1 / self.exponent)
+    def affordable_growth(self, seconds: float, memory: float) -> float:
+        return min(seconds / self.slowdown, memory / self.bytes_a_second, 1e4) / self.seconds
+
+    def grown(self, growth: float) -> Incomplete:
+        """A proof that should take so many times as long as the last."""
         kept = round(math.log2(self.entries_a_second * self.seconds * growth)) + HEADROOM
-        self.proof = replace(self.proof, kept=min(max(kept, 0), MOST_KEPT), price=self.proof.price / discount)
-        clock, start = time.monotonic(), time.thread_time()
+        price = self.proof.price / growth ** (1 / self.exponent)
+        return replace(self.proof, kept=min(max(kept, 0), MOST_KEPT), price=price)
+
+    def _step(self, ledger: Ledger, growth: float) -> None:
+        self.proof, clock, start = self.grown(growth), time.monotonic(), time.thread_time()
         bounds = ledger.submit("incomplete", self.proof)
         seconds = max(time.thread_time() - start, 1e-4)
         self.slowdown = max(1.0, (time.monotonic() - clock) / seconds)
-        self.exponent = min(max(math.log(seconds / self.seconds, discount) + 0.05, self.exponent - 0.15, 0.5), 1.0)
+        measured = self.exponent * math.log(seconds / self.seconds, growth)
+        self.exponent = min(max(measured + 0.05, self.exponent - 0.15, 0.5), 1.0)
         score = bounds.lower if self.proof.side == "lower" else -bounds.upper
         self.stalls = 0 if score > self.score else self.stalls + 1
         self.seconds, self.score = seconds, max(score, self.score)

@@ -1,0 +1,49 @@
+"""Fields and couplings that make the two sides of the boundary look alike.
+
+The error bound is a Cauchy–Schwarz inequality between the part swept and the rest, and is tight when they are equal.
+So the swept part borrows half of the difference between their effective fields and couplings.
+"""
+
+import numpy as np
+
+from certify.arrays import Floats, Ints
+from certify.checker.budget import Budget
+from certify.checker.passes.incomplete import Choices, Elimination
+from certify.checker.passes.pool import NONE
+from certify.model import FactorGraph
+from certify.solvers.boundary.layout import Layout
+
+KEPT = 6
+
+
+def loans(spins: FactorGraph, layout: Layout, budget: Budget) -> tuple[Floats, Floats]:
+    fields, couplings = _effective(spins, layout.order, layout.layers, True, budget)
+    later_fields, later_couplings = _effective(spins, layout.order[::-1], layout.layers[::-1], False, budget)
+    return (later_fields[::-1] - fields) / 2, (later_couplings[::-1] - couplings)[:-1] / 2
+
+
+def _effective(spins: FactorGraph, order: Ints, layers: Ints, own: bool, budget: Budget) -> tuple[Floats, Floats]:
+    """Each spin's field, and its coupling to the spin before it, once the layers before its own are summed out.
+
+    The tables that lie within its layer count only if `own`.
+    """
+    n, scopes = spins.n, np.argsort(order)[spins.scopes]
+    first, final = (ends.reduceat(scopes, spins.scope_starts[:-1]) for ends in (np.minimum, np.maximum))
+    starts = np.flatnonzero(np.diff(layers, prepend=-1))
+    start_of = np.repeat(starts, np.diff(starts, append=n))
+    early = own & (layers[first] == layers[final])
+    due = np.where(early, np.maximum(start_of[first] - 1, 0), first)
+    elimination = Elimination(spins, order, Choices(1, KEPT, 0.0, np.zeros(n, np.int64)), budget, due)
+    fields, couplings = np.zeros(n), np.zeros(n + 1)
+    pool, values = elimination.pool, elimination.pool.view(np.float64)
+    for spin, start in enumerate(start_of.tolist()):
+        elimination.run(start)
+        table = int(elimination.buckets[spin])
+        while table != NONE:
+            following, width, _, second = pool[table : table + 4].tolist()
+            up = values[table + 2 + width + 2 ** (width - 1) : table + 2 + width + 2**width].tolist()
+            fields[spin] += sum(up) / len(up)
+            if width > 1 and second == spin + 1:
+                couplings[spin + 1] += (sum(up[len(up) // 2 :]) - sum(up[: len(up) // 2])) / len(up)
+            table = following
+    return fields, couplings
