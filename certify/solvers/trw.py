@@ -1,4 +1,4 @@
-"""Tree reweighting: mini-buckets of one factor each. On a pairwise model their weights are those of spanning forests."""
+"""Tree reweighting: mini-buckets of one factor each. On a pairwise model their weights come from spanning trees."""
 
 import math
 

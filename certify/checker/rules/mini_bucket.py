@@ -41,12 +41,10 @@ class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
         # Whole multiples of LEAST_WEIGHT, which add up exactly for as long as it matters: until they pass 1.
         shares = np.floor(weights[counted] / LEAST_WEIGHT) * LEAST_WEIGHT
         covered = np.bincount(regions.scopes[starts[counted]], shares, model.n)
-        if np.all(weights > 0):
-            require(np.all(covered >= 1), "the weights of every variable must add up to at least 1")
-            return Bounds(upper=value.upper)
-        whole = np.all((weights < 0) | (proper & (weights == 1))) and np.all(covered == 1)
-        require(whole, "for a lower bound every variable needs one region of weight 1, and the rest must be negative")
-        return Bounds(lower=value.lower)
+        above = np.all(weights > 0) and np.all(covered >= 1)
+        below = np.all((weights < 0) | (proper & (weights == 1))) and np.all(covered == 1)
+        require(above or below, "the weights of a variable must add up to 1, or be one 1 and negative numbers")
+        return Bounds(value.lower if below else -math.inf, value.upper if above else math.inf)
 
     def peak(self, model: FactorGraph, budget: Budget) -> float:
         """An upper bound on the largest log weight of a state, slack included. Any positive weights will do."""

@@ -88,7 +88,8 @@ class Rehearsal:
 def couplings_of(model: FactorGraph) -> Floats:
     """Roughly how much each table ties its first variable to the others. For a pair of spins it is J."""
     starts, couplings = model.table_starts[:-1], np.zeros(len(model.arities))
-    values = np.maximum(model.values, np.repeat(np.maximum.reduceat(model.values, starts), model.sizes) - DEEPEST_DIP)
+    peaks = np.nan_to_num(np.maximum.reduceat(model.values, starts), neginf=0.0)
+    values = np.maximum(model.values, np.repeat(peaks, model.sizes) - DEEPEST_DIP)
     first_states = model.states[model.scopes[model.scope_starts[:-1]]]
     shapes = model.sizes * (model.states.max(initial=0) + 1) + first_states
     for shape in np.unique(shapes):
@@ -98,4 +99,4 @@ def couplings_of(model: FactorGraph) -> Floats:
         tables = tables - tables.mean(1, keepdims=True)
         tables -= tables.mean(2, keepdims=True)
         couplings[alike] = tables[:, 0, 0] if size == 4 else np.sqrt(np.square(tables).mean((1, 2)))
-    return np.nan_to_num(couplings)
+    return couplings

@@ -1,4 +1,4 @@
-"""Spending the time: several planners compete on small plans, and the winner gets the largest that there is time for."""
+"""Spending the time: planners compete on small plans, and the winner gets the largest that there is time for."""
 
 import math
 import statistics
