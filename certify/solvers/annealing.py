@@ -75,7 +75,7 @@ def cool(
         if late:
             break
     if isinstance(graph, Tables):
-        return float(graph.values[cached].sum())
+        return float(graph.values[graph.entries(state)].sum())
     couplings, fields = (2 * state - 1) @ (cached - graph.fields) / 2, (2 * state - 1) @ graph.fields
     if fields < 0:  # flipping every spin is a move that no sweep finds
         state ^= 1
@@ -92,9 +92,8 @@ def _starts(graph: Spins | Tables, budget: Budget, random: np.random.Generator) 
 def _typical_field(graph: Spins | Tables) -> float:
     """About half of what the energy changes by when one variable does."""
     if isinstance(graph, Spins):
-        return float(
-            np.sqrt((graph.couplings @ graph.couplings + graph.fields @ graph.fields) / max(len(graph.fields), 1))
-        )
+        squares = graph.couplings @ graph.couplings + graph.fields @ graph.fields
+        return float(np.sqrt(squares / max(len(graph.fields), 1)))
     finite = np.where(graph.values > -np.inf, graph.values, np.nan)
     spans = np.fmax.reduceat(finite, graph.table_starts[:-1]) - np.fmin.reduceat(finite, graph.table_starts[:-1])
     return float(np.sqrt(np.nansum(spans[graph.owners] ** 2) / max(len(graph.states), 1))) / 2
@@ -122,7 +121,7 @@ def _sweep_spins(spins: Spins, state: Ints, local: Floats, temperatures: Floats,
 
 
 def _sweep_tables(t: Tables, state: Ints, entries: Ints, temperatures: Floats, pool: Floats, offsets: Ints) -> None:
-    """Gibbs sweeps: each variable takes the state whose energy plus the temperature times a Gumbel variate is largest."""
+    """Gibbs sweeps: a variable takes the state with the largest energy plus temperature times Gumbel variate."""
     for sweep in range(len(temperatures)):
         temperature, noise = temperatures[sweep], pool[offsets[sweep] :]
         for v in range(len(state)):

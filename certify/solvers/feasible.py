@@ -21,10 +21,10 @@ def feasible_states(tables: Tables, budget: Budget, random: np.random.Generator)
     conflicts, state = np.ones(n), np.zeros(n, np.int64)
     slot_starts = starts_of(tables.states[tables.scopes])
     patience, temperature = 30.0, 0.01
-    while budget.remaining > 0:
+    while True:
         order = np.argsort(-conflicts * random.uniform(1, 2, n))
         noise = temperature * random.gumbel(size=tables.first_state[-1])
-        work = min(budget.remaining * speed, 1e15)
+        work = min(budget.remaining * speed + 30.0 * size, 1e15)
         outcome = search(tables, slot_starts, order, noise, conflicts, state, patience, work)
         if outcome == IMPOSSIBLE:
             return
@@ -32,6 +32,8 @@ def feasible_states(tables: Tables, budget: Budget, random: np.random.Generator)
             yield state.copy()
         else:
             patience *= 1.1
+        if budget.remaining == 0:
+            return
         temperature = random.choice((0.01, 0.1, 0.3, 1.0))
 
 

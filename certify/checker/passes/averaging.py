@@ -23,6 +23,7 @@ DEEPEST = -44.0
 """A term this far below the largest is left out of a sum."""
 BATCH = 2**22
 """About so many table entries are handled between two looks at the clock."""
+LONGEST_STEP = 2**34
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -71,7 +72,7 @@ def program_of(model: FactorGraph, order: Ints, law_scopes: Sequence[tuple[int, 
             if scope:
                 buckets[scope[0]].append(len(scopes))
             scopes.append(scope)
-            sizes.append(math.prod([states[u] for u in scope]))
+            sizes.append(math.prod([states[u] for u in scope[:51]]))  # any more variables are rejected below
             spans.append(sum([spans[table] for table in tables]) + states[v])
             steps.append((v, law_of.get(v, NO_LAW), tables))
             error += 2 * UNIT * (len(tables) + states[v] + 14) * (spans[-1] + 16)
@@ -103,8 +104,9 @@ def tables_of(program: Program, values: Floats, laws: Floats) -> Floats:
 def run(program: Program, tables: Floats, budget: Budget) -> Floats:
     """Fill in the outputs, and return those with no variables, which add up to the bound if no variable is left."""
     starts = program.table_starts[program.first_output :]
-    work = np.diff(starts) * program.states[program.variables] * (1 + np.diff(program.input_starts))
-    budget.demand(work=work.sum(dtype=np.float64))
+    work = np.diff(starts) * (program.states[program.variables] * (1.0 + np.diff(program.input_starts)))
+    budget.demand(work=work.sum())
+    require(np.all(work <= LONGEST_STEP), "one step of the proof is too long to be interrupted")
     cuts = [0, *(np.flatnonzero(np.diff(np.cumsum(work) // BATCH)) + 1).tolist(), len(work)]
     for first, end in itertools.pairwise(cuts):
         budget.poll()

@@ -157,7 +157,7 @@ class _Graph:
         return ties
 
 
-def _couplings(model: FactorGraph) -> tuple[Ints, Floats]:
+def _couplings(model: FactorGraph) -> tuple[Ints, np.ndarray]:
     """Each pair of variables that share a table, and about how strongly they are coupled."""
     later = np.repeat(model.scope_starts[1:], model.arities) - np.arange(len(model.scopes)) - 1
     i, j = np.repeat(model.scopes, later), model.scopes[runs(np.arange(len(later)) + 1, later)]
