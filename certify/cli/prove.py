@@ -18,7 +18,8 @@ def point_text(point: dict[str, str]) -> str:
     return ", ".join(f"{name} = {value}" for name, value in point.items())
 
 
-@click.command("prove", context_settings={"ignore_unknown_options": True})  # a statement may begin with a minus
+# A statement may begin with a minus. Click would find -h inside "-tanh(1) > 5", print the help, and exit as if proved.
+@click.command("prove", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("statement")
 @click.option("--for", "ranges", multiple=True, metavar="RANGE", help="b=1..30, b=1..inf or b=2; may be repeated.")
 @digits_option
@@ -40,6 +41,9 @@ def command(statement: str, ranges: tuple[str, ...], digits: int, time_limit: fl
 
     Exit status: 0 proved; 1 refuted; 2 bad input; 3 undecided.
     """
+    if statement == "-h":
+        click.echo(click.get_current_context().get_help())
+        return 0
     outcome = prove(statement, *ranges, digits=digits, time_limit=time_left(time_limit))
     if as_json:
         output.say_json(asdict(outcome))

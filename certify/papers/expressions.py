@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -132,6 +133,11 @@ def variable(name: str) -> Node:
     return Node("variable", leaf=name)
 
 
+def spelled(text: str) -> str:
+    """With names as the parser reads them: π is pi, and Python folds letters such as ℯ into plain ones."""
+    return unicodedata.normalize("NFKC", text.translate(_SPELLINGS))
+
+
 def parse(text: str, names: Mapping[str, Node]) -> Node:
     sides, relations = parse_chain(text, names)
     if relations:
@@ -173,7 +179,9 @@ def _build(tree: ast.expr, source: str, names: Mapping[str, Node]) -> Node:
             return Node("-" if isinstance(sign, ast.USub) else "+", number(0), _build(operand, source, names))
         case ast.Name(name):
             return names[name] if name in names else _apply(name, [])
-        case ast.Call(ast.Name(name), arguments, []) if name not in names or arguments:
+        case ast.Call(ast.Name(name), arguments, []):
+            if name in names:
+                raise InputError(f"{name} has a value, so it is not a function here; write products with *")
             return _apply(name, [_build(argument, source, names) for argument in arguments])
     raise InputError(f"cannot read {ast.get_source_segment(source, tree)!r} as arithmetic on real numbers")
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from certify.errors import InputError
-from certify.papers.expressions import Node, Number, evaluate, number, parse, parse_chain, variable
+from certify.papers.expressions import Node, Number, evaluate, number, parse, parse_chain, spelled, variable
 from certify.papers.functions import meet
 from certify.papers.outcomes import DIGITS, PROVED, REFUTED, UNDECIDED, Outcome, bracket, working_precision
 from certify.rigor.scalar import Real, current_bits, hull, real, to_decimals
@@ -40,7 +41,7 @@ def decide(statement: str, *ranges: str) -> Outcome:
 
 
 def _prove(statement: str, ranges: tuple[str, ...], deadline: float) -> Outcome:
-    domain = _Domain()
+    domain = _Domain(declared={text.partition("=")[0].strip() for text in ranges})
     for text in ranges:
         domain.add(text)
     sides, relations = parse_chain(statement, domain.names)
@@ -67,6 +68,7 @@ class _Domain:
     fixed: dict[str, str] = field(default_factory=dict)
     outer: Box = field(default_factory=dict)
     inner: Box = field(default_factory=dict)
+    declared: set[str] = field(default_factory=set)  # every name that has a range, or will be given one
 
     @property
     def names(self) -> dict[str, Node]:
@@ -78,6 +80,11 @@ class _Domain:
             raise InputError(f"{text!r}: a range is written b=1..30, b=1..inf or b=2")
         if name in self.values or name in self.outer:
             raise InputError(f"{text!r}: {name} already has a range")
+        # Either of these would let one name mean a variable in one place and a constant, such as e, in another.
+        if spelled(name) != name:
+            raise InputError(f"{text!r}: {name} is read as {spelled(name)}; choose another name")
+        if used := self.declared.difference(self.values).intersection(re.findall(r"\w+", spelled(span))):
+            raise InputError(f"{text!r}: a range can use {min(used)} only if that is a single value, given earlier")
         if ".." not in span:
             self.values[name], self.fixed[name] = evaluate(span, **self.values), span
             return

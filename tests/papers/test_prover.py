@@ -70,6 +70,7 @@ def test_the_truncated_entropy(threshold):
         ("refuted", "(x - 0.123456789)^2 > 1e-20", "x=0..1"),
         ("proved", "x*y <= (x^2 + y^2)/2 + 0.05", "x=0..1 y=0..1"),
         ("refuted", "x*y < c", "c=log(2) x=0..1 y=0..1"),
+        ("proved", "y <= 0.1", "e=0.1 y=0..e"),
         ("proved", "x^1.5 <= 1.1", "x=0..1"),
         ("proved", "9^9^9^9 > 1", ""),
         ("undecided", "pi == 4*atan(1)", ""),
@@ -127,6 +128,11 @@ def test_a_root_needs_a_change_of_sign():
         (["x > 0", "--for", "x=1...2"], "a range is written"),
         (["x > 0", "--for", "x=log(0)..2"], "cannot be evaluated"),
         (["x > 0", "--for", "x=1", "--for", "x=2"], "already has a range"),
+        (["π > 3", "--for", "π=0..1"], "is read as pi"),
+        (["ℯ > 2", "--for", "ℯ=0..1"], "is read as e"),
+        (["y < 0.5", "--for", "kappa=0..1", "--for", "y=0..kappa"], "can use kappa only if"),
+        (["y <= e", "--for", "y=0..e", "--for", "e=0.1"], "can use e only if"),
+        (["h(1 + h) < 0.7", "--for", "h=1..2"], "not a function here"),
     ],
 )
 def test_bad_statements(cli, arguments, cause):
@@ -137,6 +143,8 @@ def test_bad_statements(cli, arguments, cause):
 
 def test_the_command(cli):
     assert cli("prove", "-x <= 1", "--for", "x=-1..1").status == 0
+    assert cli("prove", "-tanh(1) > 5").status == 1
+    assert "Usage:" in cli("prove", "-h").out
     assert cli("prove", "x/(1+x) < 1", "--for", "x=0..inf", "--time-limit", 0.01).status == 3
     run = cli("prove", "2/pi/(1+b) >= 0.02", "--for", "b=1..31", "--json")
     assert (run.status, json.loads(run.out)["witness"]) == (1, {"b": "31"})
