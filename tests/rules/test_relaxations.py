@@ -1,6 +1,7 @@
 """The rules sdp, gaussian, quadratic, stars, triangles and rounding, with their solvers."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from certify.checker.rules.rounding import Rounding
 from certify.checker.rules.sdp import Sdp
 from certify.checker.rules.stars import Stars, majorised
 from certify.checker.rules.triangles import Triangles
-from certify.errors import Rejected
+from certify.errors import Rejected, TooLarge
 from certify.rigor.intervals import Interval
 from certify.solvers import rounding
 from certify.solvers.ledger import Ledger
@@ -210,3 +211,16 @@ def test_the_law_of_the_radius_against_quadrature(centre):
     assert [float(x.mid) for x in radius_law(centre)] == pytest.approx(
         [(density @ r * step) ** 2 / second, gap], abs=1e-8
     )
+
+
+@pytest.mark.parametrize("proof", [Quadratic(ORDER[:1], floats(9)), Stars(ORDER[:0], floats(), Trivial())])
+def test_the_memory_demanded_covers_a_dense_remainder(proof):
+    model = certify.load(certify.generate("sk", 400, seed=1)).model
+    tracemalloc.start()
+    try:
+        check(model, proof, Budget())
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    with pytest.raises(TooLarge):
+        check(model, proof, Budget(memory=peak))

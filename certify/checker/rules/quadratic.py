@@ -5,7 +5,7 @@ import numpy as np
 from certify.arrays import Floats, Ints
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
-from certify.checker.passes.squares import dual_matrix, upper_bound
+from certify.checker.passes.squares import MATRICES, dual_matrix, upper_bound
 from certify.checker.proof import IsingRule, Proof, check_all, require_distinct, require_length
 from certify.model import Ising
 from certify.rigor.definite import gram_defect
@@ -30,6 +30,7 @@ class Quadratic(IsingRule, frozen=True, tag="quadratic"):
         require_distinct(self.order, model.n, "order")
         require_length(self.diagonal, len(self.order), "diagonal")
         gone, kept = len(self.order), model.n - len(self.order)
+        budget.demand(memory=8.0 * MATRICES * model.n**2 + 40.0 * kept**2)  # the core is a complete graph
         diagonal = np.zeros(model.n + 1)
         diagonal[self.order] = self.diagonal
         order = np.append(self.order, np.setdiff1d(np.arange(model.n + 1), self.order))

@@ -24,7 +24,7 @@ class Stars(IsingRule, frozen=True, tag="stars"):
     proof: Proof  # about the `majorised` model
 
     def bound(self, model: Ising, budget: Budget) -> Bounds:
-        budget.demand(memory=32.0 * model.n**2 + 200.0 * 2**MOST_LEGS * len(self.spins))
+        budget.demand(memory=32.0 * model.n**2 + 128.0 * len(model.pairs) + 200.0 * 2**MOST_LEGS * len(self.spins))
         return Bounds(upper=check(majorised(model, self.spins, self.couplings), self.proof, budget).upper)
 
 
