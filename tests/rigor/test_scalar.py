@@ -108,3 +108,10 @@ def test_precision_belongs_to_the_thread():
     with precision(15), ThreadPoolExecutor(1) as pool:
         assert pool.submit(third).result() == before != third()
     assert third() == before
+
+
+def test_a_longer_number_is_safe_to_add_once_it_has_been_through_real():
+    """mpmath alone rounds this sum up to 1, which is below it."""
+    with precision(100):
+        long = real(1 - Fraction(1, 2**300))
+    assert (real(long) + (Fraction(1, 2**280) + Fraction(1, 2**410))).b > 1
