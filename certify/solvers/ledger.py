@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.proof import Proof, Trivial, check
-from certify.errors import OutOfTime, Rejected
+from certify.errors import OutOfTime, Rejected, TooLarge
 from certify.model import Model
 
 EXACT_WIDTH = 1e-9
@@ -79,3 +81,16 @@ class Ledger:
         with self._lock:
             self._closed = True
         return self
+
+
+def attempt(name: str, solve: Callable[[Ledger, Budget], None], ledger: Ledger, budget: Budget) -> None:
+    """Run a solver. Whatever goes wrong in it costs width and nothing else; a fault is put on record."""
+    if ledger.settled:
+        return
+    try:
+        with np.errstate(all="ignore"):
+            solve(ledger, budget)
+    except (OutOfTime, TooLarge):
+        pass
+    except Exception as error:
+        ledger.faults.append(f"{name} stopped: {type(error).__name__}: {error}")

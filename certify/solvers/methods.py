@@ -77,13 +77,13 @@ class Solver:
 def solvers_for(model: Model, choice: Choice) -> list[Solver]:
     """The one-sided solvers that are worth a try, the quickest to give a fair answer first."""
     solvers = [
-        Solver("mean-field", "lower", "mean_field.solve"),
+        Solver("mean-field", "lower", "structured.solve"),
         Solver("quadratic", "upper", "relaxations.quadratic.solve"),
-        Solver("incomplete", "upper", "incomplete.solve_upper"),
-        Solver("incomplete", "lower", "incomplete.solve_lower"),
         Solver("mini-bucket", "upper", "mini_bucket.solve"),
         Solver("rounding", "lower", "rounding.solve"),
-        Solver("mean-field", "lower", "structured.solve"),
+        Solver("incomplete", "upper", "incomplete.solve_upper"),
+        Solver("incomplete", "lower", "incomplete.solve_lower"),
+        Solver("mini-bucket", "lower", "mini_bucket.solve_lower"),
         Solver("search", "upper", "search.solve"),
         *(_relaxation(method, model, choice) for method in RELAXATIONS[::-1]),
         Solver("trw", "upper", "trw.solve"),

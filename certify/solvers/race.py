@@ -4,32 +4,18 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
-from certify.errors import OutOfTime, TooLarge
-from certify.solvers.ledger import Ledger
+from certify.solvers.ledger import Ledger, attempt
 from certify.solvers.methods import Solver
 
 TRIALS = (0.03, 0.1)
 """The shares of the time that a solver gets at first. Two results tell how fast it improves."""
-
-
-def attempt(name: str, solve: Callable[[Ledger, Budget], None], ledger: Ledger, budget: Budget) -> None:
-    """Run a solver. Whatever goes wrong in it costs width and nothing else; a fault is put on record."""
-    try:
-        with np.errstate(all="ignore"):
-            solve(ledger, budget)
-    except (OutOfTime, TooLarge):
-        pass
-    except Exception as error:
-        ledger.faults.append(f"{name} stopped: {type(error).__name__}: {error}")
 
 
 @dataclass
@@ -63,14 +49,14 @@ class Race:
 
     def run(self) -> None:
         if self.lanes < 2:
-            self._lane()
+            self.run_in_one_lane()
             return
         with threadpool_limits(max(1, (os.cpu_count() or 1) // 2)), ThreadPoolExecutor(1) as second:
-            other = second.submit(self._lane)
-            self._lane()
+            other = second.submit(self.run_in_one_lane)
+            self.run_in_one_lane()
             other.result()
 
-    def _lane(self) -> None:
+    def run_in_one_lane(self) -> None:
         while turn := self._next_turn():
             runner, seconds = turn
             start = time.monotonic()
