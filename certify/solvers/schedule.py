@@ -1,4 +1,4 @@
-"""The scheduler: an exact answer if one is in reach, then whatever the model's structure allows, then a race of bounds."""
+"""The scheduler: an exact answer if one is in reach, then whatever the structure allows, then a race of bounds."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
