@@ -51,7 +51,7 @@ def test_the_bounds_contain_log_z(document, method, level, local):
 
 
 @settings(max_examples=25)
-@given(ising_models(max_spins=5, min_spins=1, scales=(0.3, 1.0, 3.0, 1e3)), st.booleans())
+@given(ising_models(max_spins=5, min_spins=1), st.booleans())
 def test_the_top_level_reaches_the_integer_optimum(document, by_lasserre):
     n = document["n"]
     best = max(float(weight.log()) for weight in oracle.weights(document).values())

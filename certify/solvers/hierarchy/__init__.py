@@ -43,7 +43,7 @@ def solve(ledger: Ledger, budget: Budget, method: str, level: int, local: int, i
         ledger.memo[key] = None if obstacle else Program(model, level, local, None if method == "sdp" else 1 / 3)
     # The triangles are quick, and a higher level that is stopped early may not have caught up with them.
     program = ledger.memo[key]
-    spectral.solve(ledger, budget.within(budget.remaining / 4) if program else budget, method, "triangle")
+    spectral.solve(ledger, budget.within(budget.remaining / 2) if program else budget, method, "triangle")
     if program:
         _climb(ledger, budget, method, model, program)
 

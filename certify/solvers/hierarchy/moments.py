@@ -16,6 +16,8 @@ LINEAR_STIFFNESS, ENTROPIC_STIFFNESS = 3.0, 20.0
 """Of a constraint's entries together, relative to the norm of the couplings: without the determinant, and with it."""
 
 MEMORY = 10
+BALANCING, LOPSIDED = 25, 8.0
+"""Every so many steps, the stiffness changes if one part of the miss is so many times the other."""
 
 
 class Program:
@@ -43,7 +45,7 @@ class Program:
         self.point = 1.0 * (self.index == 0)  # the copies less their multipliers over their stiffnesses
         self.copies, self.miss = self._evaluate(self.point)
         self.moves, self.effects = np.zeros((2, MEMORY, len(self.point)))
-        self.remembered = 0
+        self.remembered = self.steps = 0
 
     def change_noise(self, noise: float) -> None:
         if noise != self.noise:
@@ -67,9 +69,12 @@ class Program:
     @property
     def error(self) -> float:
         """About the distance in nats from the optimum."""
-        return float(self.stiffness @ np.abs(self.miss))
+        return float((self.stiffness + np.abs(self.multipliers)) @ np.abs(self.miss))
 
     def step(self) -> None:
+        self.steps += 1
+        if self.steps % BALANCING == 0:
+            self._balance()
         moves, effects = self.moves[: self.remembered], self.effects[: self.remembered]
         root = np.sqrt(self.stiffness)
         gram, residual = effects @ effects.T, root * self.miss
@@ -82,6 +87,16 @@ class Program:
         slot = self.remembered % MEMORY
         self.moves[slot], self.effects[slot] = point + miss - self.point - self.miss, root * miss - residual
         self.point, self.copies, self.miss, self.remembered = point, copies, miss, self.remembered + 1
+
+    def _balance(self) -> None:
+        """Moments that drift slowly, as under a weak field, need less stiffness. Copies that disagree need more."""
+        drift = self.gathered(self.stiffness * self.miss) / self.weights * (self.monomials > 0)
+        drifting, disagreeing = self.weights @ drift**2, self.stiffness @ (self.miss - drift[self.index]) ** 2
+        if max(drifting, disagreeing) > LOPSIDED**2 * min(drifting, disagreeing):
+            factor = 0.25 if drifting > disagreeing else 4.0
+            self.point = self.copies + (self.point - self.copies) / factor
+            self.stiffness, self.weights, self.remembered = factor * self.stiffness, factor * self.weights, 0
+            self.copies, self.miss = self._evaluate(self.point)
 
     def _evaluate(self, point: Floats) -> tuple[Floats, Floats]:
         """The copies that meet their constraints, and how far they are from the best moments given them."""
