@@ -17,17 +17,17 @@ from certify.model.terms import MAX_VARIABLES
 LONGEST_CLAUSE = 8
 
 _UNSUPPORTED = re.compile(r"^[ \t]*+c[ \t]++(p[ \t]++show|(ind|weights?|w)[ \t]++-?\d)", re.IGNORECASE | re.MULTILINE)
-_WEIGHT = re.compile(r"^[ \t]*+c[ \t]++p[ \t]++weight\b(.*)|.+", re.IGNORECASE | re.MULTILINE)
+_ALL_BUT_WEIGHTS = re.compile(r"^(?:[ \t]*+c[ \t]++p[ \t]++weight\b|.+)", re.IGNORECASE | re.MULTILINE)
 _SATLIB_ENDING = re.compile(r"\n%\s*+0?\s*+\Z")
 
 
 def read(text: str) -> Instance:
+    _, words = after_keyword(_SATLIB_ENDING.sub("", uncommented(text, "c")), r"p[ \t]+cnf", "'p cnf'")
     if found := _UNSUPPORTED.search(text):
         raise InputError(
             f"{line_of(found)}: this comment asks for a projection, or for weights in a form other than 'c p weight', "
             "and neither is supported; remove it to count over all the variables"
         )
-    _, words = after_keyword(_SATLIB_ENDING.sub("", uncommented(text, "c")), r"p[ \t]+cnf", "'p cnf'")
     variables, announced = words.header("variables clauses")
     n = variables.whole("the number of variables", 0, MAX_VARIABLES).item()
     literals = words[words.at :].whole("the literal", -n, n)
@@ -98,7 +98,7 @@ def _clause_tables(lengths: Ints, literals: Ints) -> Floats:
 
 def _literal_weights(text: str, n: int) -> tuple[Ints, Floats, float]:
     """The variables that have lines `c p weight literal weight 0`, their log tables, and the slack."""
-    lines = _WEIGHT.sub(r"\1", text) if "weight" in text.lower() else ""
+    lines = _ALL_BUT_WEIGHTS.sub("", text) if "weight" in text.lower() else ""
     named, weights, zeros = Words(uncommented(lines)).rows("literal weight 0")
     literals = named.whole("the literal", -n, n)
     named.require((literals != 0) & (zeros.values == 0), "expected 'c p weight literal weight 0'")

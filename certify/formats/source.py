@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from certify.errors import InputError
 
-MAX_BYTES = 300_000_000
+MAX_BYTES = 250_000_000
 MAX_NUMBERS = 30_000_000
 
 FilePath = str | os.PathLike[str]
