@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,7 @@ from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.certificate import Certificate, Statement
 from certify.checker.proof import Proof, check_all
-from certify.errors import InputError, require
+from certify.errors import InputError, Rejected, require
 from certify.model import Model
 from certify.model.instance import Instance
 
@@ -20,6 +21,15 @@ class Answer:
 
     certificate: Certificate | None = field(default=None, repr=False)
     notes: tuple[str, ...] = ()
+
+
+@contextmanager
+def rejecting_bad_input() -> Iterator[None]:
+    """What would be the user's mistake in a query makes a certificate wrong."""
+    try:
+        yield
+    except InputError as error:
+        raise Rejected(str(error)) from None
 
 
 class Question(Statement, frozen=True, kw_only=True):
@@ -33,6 +43,7 @@ class Question(Statement, frozen=True, kw_only=True):
         """The answer, from bounds on the log Z of the first models."""
         raise NotImplementedError
 
+    @rejecting_bad_input()
     def check(self, instance: Instance, budget: Budget) -> Any:
         bounds = [check_all(m, proofs, budget) for proofs, m in zip(self.proofs, self.models(instance), strict=False)]
         require(0 < len(bounds) == len(self.proofs), "`proofs` must hold one list for each model of the question")

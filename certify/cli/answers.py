@@ -91,24 +91,30 @@ def _law_text(law: Floats) -> str:
 
 @rows.register
 def _map_rows(answer: Best) -> Rows:
-    state = "none of positive weight was found" if answer.state is None else " ".join(map(str, answer.state))
     if answer.upper == -np.inf:
         return [("state", "none has positive weight")]
-    listed = [("state", state), *_optimum_rows("log weight", Bounds(answer.lower, answer.upper))]
-    return listed + (_optimum_rows("cut", answer.cut) if answer.cut is not None else [])
+    state = "none of positive weight was found" if answer.state is None else " ".join(map(str, answer.state))
+    listed = [("state", state)]
+    for what, best in ("log weight", answer), ("cut", answer.cut):
+        if best is not None:
+            listed += [("found", f"{what} {_point_text(best.found)}")] * (best.state is not None)
+            listed.append(("proved", f"no {what} above {ceiling_text(best.upper)}"))
+    return listed
 
 
 @document.register
 def _map_document(answer: Best) -> Document:
-    cut = {} if answer.cut is None else {"cut": report.bounds_json(answer.cut)}
+    cut = {} if answer.cut is None else {"cut": report.bounds_json(Bounds(answer.cut.lower, answer.cut.upper))}
     return {"state": answer.state} | report.bounds_json(Bounds(answer.lower, answer.upper)) | cut
 
 
-def _optimum_rows(what: str, bounds: Bounds) -> Rows:
-    return [
-        ("found", f"{what} at least {floor_text(bounds.lower)}"),
-        ("proved", f"no {what} above {ceiling_text(bounds.upper)}"),
-    ]
+def _point_text(bounds: Bounds) -> str:
+    """A narrow interval as a short number and a radius, so that a whole number looks like one."""
+    if bounds.lower == -np.inf:
+        return "−∞"
+    point = 0.0 if bounds.lower <= 0 <= bounds.upper else float(f"{bounds.lower / 2 + bounds.upper / 2:.10g}")
+    radius = (Bounds(min(bounds.lower, point), max(bounds.upper, point)).printable()).width
+    return f"{point:.10g} ± {ceiling_text(radius, 1)}"
 
 
 @rows.register

@@ -22,7 +22,7 @@ PLOTTING = 1.5
 @click.argument("file", type=click.Path())
 @click.option("--from", "first", type=float, default=0.0, show_default=True, metavar="B", help="The first beta.")
 @click.option("--to", "last", type=float, metavar="B", help="The last beta. [default: twice the file's]")
-@click.option("--points", type=click.IntRange(1, MAX_POINTS // 4), default=11, show_default=True, help="Evenly spaced.")
+@click.option("--points", type=click.IntRange(1, MAX_POINTS), default=11, show_default=True, help="Evenly spaced.")
 @click.option("--csv", "table", type=click.Path(dir_okay=False), metavar="FILE", help="Write the bounds here.")
 @click.option("--plot", "image", type=click.Path(dir_okay=False), metavar="FILE", help="Draw them: .png, .svg, .pdf.")
 @parallel.options

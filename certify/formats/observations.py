@@ -11,6 +11,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.errors import InputError
+from certify.formats.matrix_file import read_matrix
 from certify.formats.npz import arrays_of
 from certify.formats.numbers import Numbers, nearest
 from certify.formats.source import naming, read_bytes, require_few, text_of
@@ -47,11 +48,10 @@ def read_vector(source: Any, name: str) -> Floats:
     """One row or one column of finite numbers."""
     if not isinstance(source, str | os.PathLike):
         return Numbers.of_array(source, name, 1).finite("the number")
-    with naming(source):
-        table = _file(source, header=False)
-        if table.ndim > 1 and table.size not in table.shape:
-            raise InputError(f"expected one row or one column of {name}, found shape {table.shape}")
-        return Numbers.of_array(table.ravel(), name, 1).finite("the number")
+    table = read_matrix(source)
+    if table.size not in table.shape:
+        raise InputError(f"{source}: expected one row or one column of {name}, found shape {table.shape}")
+    return read_vector(table.ravel(), name)
 
 
 def _table(source: Any, header: bool) -> Floats:

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from certify.checker.statements.sweep import Curves
+from certify.checker.statements.sweep import MAX_POINTS, Curves
 from certify.errors import InputError
 from certify.files import write_atomically
 
 FORMATS = ("png", "svg", "pdf")
-FINE = 400
 COLOUR = "#1f5fa8"
 
 
@@ -30,7 +29,7 @@ def plot(curves: Curves, path: str | os.PathLike[str], title: str = "") -> None:
     kind = image_format(path)
     from matplotlib.figure import Figure
 
-    fine = curves.at(np.union1d(np.linspace(curves.betas.min(), curves.betas.max(), FINE), curves.betas[:FINE]))
+    fine = curves.at(np.linspace(curves.betas.min(), curves.betas.max(), MAX_POINTS))
     figure = Figure(figsize=(11, 3.6), layout="constrained")
     labels = {"log_z": "log Z", "energy": "mean energy, d log Z / dβ", "entropy": "entropy (nats)"}
     for axes, (name, label) in zip(figure.subplots(1, 3), labels.items(), strict=True):

@@ -5,9 +5,13 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import Connection
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from certify.checker.passes.slices import cores
 from certify.errors import InputError
@@ -58,26 +62,34 @@ class Processes(ThreadPoolExecutor):
         self._own, self._threads_each = threading.local(), max(1, cores() // jobs)
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(self._in_own_process, fn, *args, **kwargs)
+        return super().submit(self._in_own_process, partial(fn, *args, **kwargs))
 
-    def _in_own_process(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        if not hasattr(self._own, "pool"):  # it is shut down when this thread ends and drops it
-            self._own.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (self._threads_each,))
+    def _in_own_process(self, task: Callable[[], Any]) -> Any:
+        if not hasattr(self._own, "pipe"):  # the process ends when this thread does, and drops the pipe
+            context = multiprocessing.get_context("spawn")
+            self._own.pipe, far_end = context.Pipe()
+            with far_end:
+                context.Process(target=_serve, args=(far_end, self._threads_each), daemon=True).start()
         try:
-            return self._own.pool.submit(function, *args, **kwargs).result()
-        except BrokenExecutor:
-            del self._own.pool
-            raise
+            self._own.pipe.send(task)
+            value, error = self._own.pipe.recv()
+        except (EOFError, OSError):
+            del self._own.pipe
+            raise BrokenExecutor("the worker process died") from None
+        if error is not None:
+            raise error
+        return value
 
 
-def _start(threads: int) -> None:
-    """Ctrl-C is the parent's to handle, and a worker does not outlive it."""
-    from threadpoolctl import threadpool_limits
-
-    def follow_parent() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
+def _serve(pipe: Connection, threads: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threadpool_limits(threads)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
+    with suppress(EOFError, OSError):
+        while True:
+            task = pipe.recv()
+            try:
+                reply: tuple[Any, Exception | None] = task(), None
+            except Exception as error:
+                reply = None, error
+            pipe.send(reply)
+    os._exit(0)  # without waiting for a solver that is still inside BLAS or the compiler

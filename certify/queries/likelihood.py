@@ -10,11 +10,15 @@ import numpy as np
 from certify.arrays import Ints
 from certify.checker.question import require_law
 from certify.checker.statements.likelihood import Likelihood, LogLikelihood
+from certify.errors import InputError
 from certify.formats.observations import read_states
 from certify.queries.session import Methods, Proved, Session, outcome
 
 SHORTEST = 0.05
 """Seconds for one row. With less, even an easy row would get only the trivial bound."""
+
+BYTES_PER_VALUE = 64
+"""The data, its copies, and the certificate as it is written."""
 
 
 def likelihood(
@@ -37,6 +41,8 @@ def likelihood(
 
 
 def likelihood_in(session: Session, data: Ints) -> LogLikelihood:
+    if BYTES_PER_VALUE * data.size > session.budget.memory:
+        raise InputError(f"{len(data):,} rows of {data.shape[1]:,} variables need more memory than is allowed")
     question, instance = Likelihood(len(data), data.ravel()), session.instance
     tally = question.tally(instance)
     # Every row's probability divides by Z, so that Z is worth as much time as all the rows together.

@@ -1,27 +1,36 @@
 """`certify.map`: the best state that can be found, and a bound on the best there is."""
 
 import math
-from concurrent.futures import Executor
+import threading
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from certify.arrays import Ints
+from certify.checker.bounds import ZERO, Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes.maximum import maximum
 from certify.checker.rules.sdp import Sdp
 from certify.checker.statements.map import Best, Map, ceiling, log_weight, sharpened
-from certify.errors import Rejected
+from certify.errors import OutOfTime, Rejected
 from certify.queries.session import Methods, Session
-from certify.solvers import annealing, exact
+from certify.solvers import exact, mini_bucket
+from certify.solvers.annealing import annealed_states, incidence
 from certify.solvers.ledger import EXACT_WIDTH, Ledger
 from certify.solvers.low_rank import sdp_diagonal
+from certify.solvers.methods import DENSE
 from certify.solvers.relaxations.dual import affordable
 
 COLDNESS = 30.0
-"""log Z over the scale exceeds the largest energy by at most the entropy over the scale. Scales are chosen to make
-that so many times smaller than the gap: colder loses less, but the solvers converge more slowly."""
+"""log Z over the scale exceeds the largest energy by at most the entropy over the scale. The scale makes that so
+many times smaller than the gap: colder loses less, but the solvers converge more slowly."""
+
+PATIENCE = 100
+"""So many runs of annealing in a row without a gain end it."""
 
 
 def map(
@@ -34,70 +43,89 @@ def map(
 ) -> Best:
     """Find a state of large weight that agrees with the evidence, and bound the largest log weight."""
     session = Session(model, time_limit, memory, methods, executor)
-    if session.choice.allows("exact") and (solved := _by_max_sum(session)):
-        statement, upper = solved
-        return session.finished(statement, statement.conclude(session.instance, upper))
     search = _Search(session)
-    session.run(search.anneal, session.remaining / 4)
-    if session.choice.allows("sdp") and search.gap > 0:
-        session.run(search.relax, session.remaining / 2)
-    if search.gap > 0:
-        search.cool(COLDNESS, session.remaining)
-    statement, upper = search.bound
-    statement = msgspec.structs.replace(statement, state=search.state)
+    if session.choice.allows("exact"):
+        session.run(search.max_sum, 0.8 * session.remaining)
+    if not search.settled():
+        search.from_both_sides()
+    (statement, upper), (state, _) = search.bound, search.best
+    statement = msgspec.structs.replace(statement, state=state)
     return session.finished(statement, statement.conclude(session.instance, upper))
-
-
-def _by_max_sum(session: Session) -> tuple[Map, float] | None:
-    model, found = session.instance.model, list[tuple[Map, float]]()
-
-    def work(budget: Budget) -> None:
-        if planned := exact.plan(model, budget, "maximum"):
-            try:
-                bounds, state = maximum(model, planned[0], budget)
-            except Rejected:
-                return
-            found.append((Map(state, planned[0]), bounds.upper))
-
-    session.run(work, 0.8 * session.remaining)
-    return found[0] if found else None
 
 
 class _Search:
     def __init__(self, session: Session) -> None:
         self.session, self.model = session, session.instance.model
-        self.state: Ints | None = None
         self.entropy = max(1.0, float(np.log(self.model.states).sum()))
-        self.bound = Map(), math.inf
-        # So cold that the entropy is lost in the rounding of the energy.
-        size = max(float(self.model.as_factors.largest_terms.sum()), 1e-50)
-        self.coldest = 2.0 ** round(math.log2(self.entropy / size / EXACT_WIDTH * 100))
-        self._keep(Ledger(self.model.scaled(self.coldest), Budget()), self.coldest)
+        self.size = max(float(self.model.as_factors.largest_terms.sum()), 1e-50)
+        self.coldest = 100 * self.entropy / (EXACT_WIDTH * self.size)
+        self.best: tuple[Ints | None, Bounds] = None, ZERO
+        self.bound, self.gap, self._lock = (Map(), math.inf), math.inf, threading.Lock()
+        self._offer_ledger(Ledger(self.model.scaled(self.coldest), Budget()), self.coldest)
 
-    @property
-    def gap(self) -> float:
-        """0 once there is nothing left to prove."""
-        upper = self.bound[1]
-        if self.state is None or upper == -math.inf:
-            return 0.0 if upper == -math.inf else self.entropy / self.coldest / EXACT_WIDTH
-        weight = log_weight(self.model, self.state)
-        gap = sharpened(self.model, weight, upper) - weight.lower
-        return gap if gap > 100 * self.entropy / self.coldest else 0.0
+    def settled(self) -> bool:
+        return self.gap <= EXACT_WIDTH * max(1.0, self.size)
+
+    def from_both_sides(self) -> None:
+        """Anneal in one thread throughout, while this one goes through the bounds."""
+        session, spins = self.session, self.model.as_ising
+        annealing, pool = replace(session.budget, cancelled=threading.Event()), ThreadPoolExecutor(1)
+        annealer = pool.submit(self.anneal, annealing)
+        try:
+            if session.choice.allows("sdp") and spins is not None:
+                session.run(self.relax, session.remaining / 2, self.settled)
+            sparse = spins is None or 2 * len(spins.pairs) <= DENSE * spins.n
+            if "mini-bucket" in session.choice.methods or (sparse and not session.choice.methods):
+                session.run(self.split, (0.9 if spins is None else 0.5) * session.remaining, self.settled)
+            if not self.settled():
+                scale = min(COLDNESS * self.entropy / min(self.gap, self.size / 10), self.coldest)
+                self._offer_ledger(session.proved(self.model.scaled(scale), session.remaining, "upper"), scale)
+            session.run(lambda _: annealer.result(), session.remaining, self.settled)
+        finally:
+            annealing.cancelled.set()
+            pool.shutdown(wait=False)
+
+    def max_sum(self, budget: Budget) -> None:
+        with suppress(Rejected):
+            if planned := exact.plan(self.model, budget, "maximum"):
+                bounds, state = maximum(self.model, planned[0], budget)
+                self._offer(state, Map(tree=planned[0]), bounds.upper)
+                self.gap = 0.0
 
     def anneal(self, budget: Budget) -> None:
-        self.state = annealing.best_state(self.model, budget)
+        record, stale = -math.inf, 0
+        with suppress(OutOfTime):
+            for state, energy in annealed_states(incidence(self.model), budget):
+                stale += 1
+                if energy > record:
+                    record, stale = energy, 0
+                    self._offer(state.copy())
+                if stale == PATIENCE or self.settled():
+                    return
 
     def relax(self, budget: Budget) -> None:
         spins = self.model.as_ising
-        if spins is not None and affordable(spins, budget, products=12):
+        if spins is not None and affordable(spins, budget, products=30):
             ledger = Ledger(self.model.scaled(self.coldest), self.session.budget)
             ledger.submit("sdp", Sdp(self.coldest * sdp_diagonal(spins, budget.within(budget.remaining / 2))))
-            self._keep(ledger, self.coldest)
+            self._offer_ledger(ledger, self.coldest)
 
-    def cool(self, coldness: float, seconds: float) -> None:
-        scale = min(coldness * self.entropy / self.gap, self.coldest)
-        self._keep(self.session.proved(self.model.scaled(scale), seconds, "upper"), scale)
+    def split(self, budget: Budget) -> None:
+        with suppress(Rejected):
+            for proof, state in mini_bucket.peaks(self.model, budget):
+                self._offer(state, Map(buckets=proof), proof.peak(self.model.as_factors, budget))
 
-    def _keep(self, ledger: Ledger, scale: float) -> None:
-        if (upper := ceiling(ledger.bounds, scale)) < self.bound[1]:
-            self.bound = Map(scale=scale, proofs=[] if ledger.upper.proof is None else [ledger.upper.proof]), upper
+    def _offer_ledger(self, ledger: Ledger, scale: float) -> None:
+        proofs = [] if ledger.upper.proof is None else [ledger.upper.proof]
+        self._offer(None, Map(scale=scale, proofs=proofs), ceiling(ledger.bounds, scale))
+
+    def _offer(self, state: Ints | None, statement: Map | None = None, upper: float = math.inf) -> None:
+        """Keep the state if it is the best so far, and the statement if the bound that it proves is."""
+        weight = ZERO if state is None else log_weight(self.model, state)
+        with self._lock:
+            if weight.lower > self.best[1].lower:
+                self.best = state, weight
+            if statement is not None and upper < self.bound[1]:
+                self.bound = statement, upper
+            weight, upper = self.best[1], self.bound[1]
+            self.gap = 0.0 if upper == -math.inf else sharpened(self.model, weight, upper) - weight.lower

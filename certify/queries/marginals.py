@@ -28,6 +28,9 @@ FIRST_CUTOFF, DEEPENING = 0.25, 8.0
 SHORTEST_CASE = 0.02
 """Seconds."""
 
+WRITING = 3e-5
+"""Seconds to put one probability into the answer and print it."""
+
 
 def marginals(
     model: Any,
@@ -49,6 +52,7 @@ def marginals(
     if len(asked) != 2 * len(pairs):
         raise InputError("each of `pairs` must name two variables")
     laws = Laws(session.instance, asked.whole("the variable", 0, session.instance.base.n - 1))
+    session.budget = session.budget.within(max(session.remaining - WRITING * laws.starts[-1], session.remaining / 2))
     estimates = None if estimate is None else _estimates(session, estimate)
     tree = _exact_tree(session, laws) if session.choice.allows("exact") else None
     statement = Marginals(laws.asked.ravel(), tree) if tree is not None else _bounded(session, laws)

@@ -14,6 +14,7 @@ from certify.checker.budget import Budget
 from certify.checker.certificate import Certificate, Statement
 from certify.checker.proof import Proof
 from certify.checker.question import Answer, Question
+from certify.errors import InputError, TooLarge
 from certify.formats.objects import as_instance
 from certify.model import Model
 from certify.queries.check import Interrupted
@@ -21,7 +22,6 @@ from certify.queries.running import budget_for, footprint, run_until_deadline
 from certify.solvers import schedule
 from certify.solvers.ledger import Ledger
 from certify.solvers.methods import Choice
-from certify.solvers.race import attempt
 
 SomeAnswer = TypeVar("SomeAnswer", bound=Answer)
 Methods = str | Iterable[str]
@@ -56,6 +56,12 @@ class Session:
                 run_until_deadline(lambda: work(soft), hard, enough)
         except KeyboardInterrupt:
             self.interrupt()
+        except TooLarge:
+            pass
+        except InputError:
+            raise
+        except Exception as error:  # a fault in a solver costs width and nothing else
+            self.notes.append(f"a solver stopped: {type(error).__name__}: {error}")
 
     def interrupt(self) -> None:
         self.interrupted = True
@@ -67,7 +73,7 @@ class Session:
         """The best proofs that are found in so many seconds. An exact proof about a model `like` it is tried first."""
         ledger = Ledger(model, self.budget)
 
-        def solve(_: Ledger, budget: Budget) -> None:
+        def solve(budget: Budget) -> None:
             ledger.budget = replace(budget, deadline=self.budget.deadline)
             if like is not None and like.settled and like.upper.method == "exact":
                 for proof in like.proofs:
@@ -75,7 +81,7 @@ class Session:
             schedule.solve(ledger, budget, replace(self.choice, side=side))
 
         if not ledger.settled:
-            self.run(lambda budget: attempt("the scheduler", solve, ledger, budget), seconds, lambda: ledger.settled)
+            self.run(solve, seconds, lambda: ledger.settled)
         self.notes += ledger.closed().faults
         ledger.memo.clear()
         return ledger
@@ -89,7 +95,7 @@ class Session:
         certificate = Certificate.of(self.instance, statement)
         answer = replace(answer, certificate=certificate, notes=tuple(dict.fromkeys(self.notes)))
         if self.interrupted:
-            raise Interrupted(answer)
+            raise Interrupted(answer)  # type: ignore[arg-type]
         return answer
 
 

@@ -67,7 +67,10 @@ class _Points:
             model = session.instance.at_beta(beta).model
             self.last = session.proved(model, session.remaining / (len(left) - k), like=self.last)
             require_law(self.last.bounds)
-            self.proved[beta] = outcome(self.last)
+            if beta not in self.proved or self.last.bounds.width < self.proved[beta][1].width:
+                self.proved[beta] = outcome(self.last)
+            if k == 0 and not (optional or self.last.settled):
+                left.append(beta)  # its time went on loading the solvers, so it gets another turn
 
     def _prove_elsewhere(self, executor: futures.Executor, betas: list[float]) -> None:
         """A point whose task fails is left for this process."""

@@ -14,6 +14,8 @@ from certify.errors import require
 from certify.model import Model
 from certify.model.instance import Instance
 
+MAX_ROWS = 30_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class LogLikelihood(Answer):
@@ -52,7 +54,7 @@ class Likelihood(Question, frozen=True, tag="likelihood", dict=True):
 
     def _tally(self, instance: Instance) -> Tally:
         held, n = instance.held, len(instance.held)
-        require(0 < self.rows <= 2**40 and len(self.data) == self.rows * n, "`data` must hold `rows` whole rows")
+        require(0 < self.rows <= MAX_ROWS and len(self.data) == self.rows * n, "`data` must hold `rows` whole rows")
         data = self.data.reshape(self.rows, n)
         require(np.all((data >= HIDDEN) & (data < instance.base.states)), "`data` holds a state that does not exist")
         contradicts = bool(np.any((held >= 0) & (data != HIDDEN) & (data != held)))

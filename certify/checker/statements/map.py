@@ -1,5 +1,7 @@
 """A state, and bounds on the largest log weight. See proofs/statements.md."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -11,8 +13,9 @@ from certify.checker.budget import Budget
 from certify.checker.certificate import Statement
 from certify.checker.passes.maximum import maximum
 from certify.checker.proof import Proof, check_all, require_length
-from certify.checker.question import Answer
+from certify.checker.question import Answer, rejecting_bad_input
 from certify.checker.rules.exact import Exact
+from certify.checker.rules.mini_bucket import MiniBucket
 from certify.errors import require
 from certify.model import Ising, Model
 from certify.model.instance import Instance
@@ -27,36 +30,47 @@ class Best(Answer):
     state: list[int] | None  # None if no state of positive weight is known
     lower: float
     upper: float
-    cut: Bounds | None = None  # the same in units of cut weight, if the file is a graph to cut
+    found: Bounds  # the log weight of `state`
+    cut: Best | None = None  # the same in units of cut weight, if the file is a graph to cut
 
 
 class Map(Statement, frozen=True, tag="map"):
     state: Ints | None = None  # of the free variables
     tree: Exact | None = None  # for max-sum
+    buckets: MiniBucket | None = None  # for max-sum in parts
     scale: float = 1.0
     proofs: list[Proof] = []  # about the energy times `scale`
 
+    @rejecting_bad_input()
     def check(self, instance: Instance, budget: Budget) -> Best:
         require(0 < self.scale < math.inf, "`scale` must be positive")
         upper = ceiling(check_all(instance.model.scaled(self.scale), self.proofs, budget), self.scale)
         if self.tree is not None:
             upper = min(upper, maximum(instance.model, self.tree, budget)[0].upper)
+        if self.buckets is not None:
+            upper = min(upper, self.buckets.peak(instance.model.as_factors, budget))
         return self.conclude(instance, upper)
 
     def conclude(self, instance: Instance, upper: float) -> Best:
         """The answer, given a bound on the largest log weight."""
-        model, state = instance.model, instance.held.copy()
+        model, state = instance.model, None
         weight = ZERO if self.state is None else log_weight(model, self.state)
         bounds = Bounds(weight.lower, sharpened(model, weight, upper))
+        if weight.lower > -math.inf:
+            every = instance.held.copy()
+            every[every < 0] = self.state
+            state = every.tolist()
         cut = None
-        if instance.cut_unit * instance.beta > 0:
+        if instance.cut_unit * instance.beta > 2.0**-500 and state is not None:  # so that the quotients are finite
             unit = Interval.outward(instance.beta, instance.beta) * instance.cut_unit
-            cut = Bounds.of(Interval(np.array(bounds.lower), np.array(bounds.upper)) / unit).printable()
-        bounds = bounds.printable()
-        if weight.lower == -math.inf:
-            return Best(None, bounds.lower, bounds.upper, cut)
-        state[state < 0] = self.state
-        return Best(state.tolist(), bounds.lower, bounds.upper, cut)
+            ends = Interval(np.array([bounds.lower, weight.lower]), np.array([bounds.upper, weight.upper])) / unit
+            cut = _best(state, Bounds.of(ends[0]), Bounds.of(ends[1]))
+        return _best(state, bounds, weight, cut)
+
+
+def _best(state: list[int] | None, bounds: Bounds, found: Bounds, cut: Best | None = None) -> Best:
+    bounds = bounds.printable()
+    return Best(state, bounds.lower, bounds.upper, found.printable(), cut)
 
 
 def ceiling(log_z: Bounds, scale: float) -> float:

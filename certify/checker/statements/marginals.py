@@ -18,7 +18,7 @@ from certify.checker.passes import backward
 from certify.checker.passes.network import is_symmetric
 from certify.checker.passes.slices import cores
 from certify.checker.proof import Proof, Witness, check_all, require_length
-from certify.checker.question import Answer, require_law
+from certify.checker.question import Answer, rejecting_bad_input, require_law
 from certify.checker.rules.exact import Exact
 from certify.errors import InputError, require
 from certify.model import FactorGraph, Model
@@ -51,6 +51,7 @@ class Marginals(Statement, frozen=True, tag="marginals"):
     cutoffs: Floats | None = None  # for each law, where its walks end; 0 for no walks
     cases: list[Cases] = []
 
+    @rejecting_bad_input()
     def check(self, instance: Instance, budget: Budget) -> Probabilities:
         laws = Laws(instance, self.pairs)
         if self.tree is not None:

@@ -17,7 +17,8 @@ from certify.rigor.elementary import log
 from certify.rigor.floats import down, up
 from certify.rigor.intervals import Interval
 
-MAX_POINTS = 2000
+MAX_POINTS = 500
+MAX_KNOTS = 3 * MAX_POINTS + 2
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Knots:
     betas: Floats
     log_z: Interval
     energies: Interval  # holds the energy of every state of positive weight
+    first_slope: Interval  # holds the mean energy at beta = 0
     most_entropy: float
 
     def at(self, betas: Floats) -> Curves:
@@ -53,7 +55,8 @@ class Knots:
     def _slopes(self, betas: Floats, log_z: Interval) -> Interval:
         """The slope at each of `betas` lies between those of the chords to knots on the left and on the right."""
         run = Interval.outward(self.betas, self.betas) - Interval.outward(betas, betas)[:, None]
-        return _narrowest((self.log_z - log_z[:, None]) / run, run.hi < 0, run.lo > 0, self.energies)
+        known = _narrowest(self.first_slope, betas[:, None] >= 0, betas[:, None] <= 0, self.energies)
+        return _narrowest((self.log_z - log_z[:, None]) / run, run.hi < 0, run.lo > 0, known)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +82,7 @@ class Sweep(Question, frozen=True, tag="sweep"):
 
     def models(self, instance: Instance) -> Iterator[Model]:
         _require_betas(self.betas)
-        _require_betas(self.knots)
+        _require_betas(self.knots, MAX_KNOTS)
         require(np.all(np.diff(self.knots) > 0), "`knots` must ascend")
         return (instance.at_beta(beta).model for beta in self.knots)
 
@@ -91,14 +94,16 @@ class Sweep(Question, frozen=True, tag="sweep"):
             require_law(each)
         finite, starts = np.where(graph.values > -np.inf, graph.values, np.nan), graph.table_starts[:-1]
         terms = Interval(np.fmin.reduceat(finite, starts), np.fmax.reduceat(finite, starts))
-        energies = terms.sum() + Interval.around(graph.offset, graph.slack)
+        constant = Interval.around(graph.offset, graph.slack)
+        energies = terms.sum() + constant
+        mean = (Interval.of(finite) / graph.sizes.repeat(graph.sizes)).sum() + constant  # NaN if there are zeros
         log_z = Interval(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds]))
-        return Knots(self.knots, log_z, energies, float(log(graph.states).sum().hi)).at(self.betas)
+        return Knots(self.knots, log_z, energies, mean, float(log(graph.states).sum().hi)).at(self.betas)
 
 
-def _require_betas(betas: Floats) -> None:
-    if not (0 < len(betas) <= MAX_POINTS and np.isfinite(betas).all()):
-        raise InputError(f"a sweep needs between 1 and {MAX_POINTS:,} finite values of beta")
+def _require_betas(betas: Floats, most: int = MAX_POINTS) -> None:
+    if not (0 < len(betas) <= most and np.isfinite(betas).all()):
+        raise InputError(f"a sweep needs between 1 and {most:,} finite values of beta")
 
 
 def _narrowest(found: Interval, below: np.ndarray | bool, above: np.ndarray | bool, known: Interval) -> Interval:

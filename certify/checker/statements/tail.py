@@ -1,6 +1,5 @@
 """Chernoff's bound on the probability that a statistic passes a threshold. See proofs/statements.md."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -13,7 +12,7 @@ from certify.checker.question import Answer, Question, log_ratio
 from certify.errors import InputError, require
 from certify.model import FactorGraph, Ising, Model
 from certify.model.instance import Instance
-from certify.model.terms import require_moderate
+from certify.model.terms import MAX_ENERGY, require_moderate
 from certify.rigor.elementary import exp
 from certify.rigor.floats import TINY, down, magnitude, rounding_error, sum_up, up
 from certify.rigor.intervals import Interval
@@ -42,8 +41,8 @@ class Tail(Question, frozen=True, tag="tail"):
         yield self.tilted(instance)
 
     def tilted(self, instance: Instance) -> Model:
-        if not math.isfinite(self.threshold):
-            raise InputError(f"the threshold is {self.threshold}; it must be finite")
+        if not abs(self.threshold) <= MAX_ENERGY:
+            raise InputError(f"the threshold is {self.threshold}; it must be at most {MAX_ENERGY:g} in size")
         if (self.statistic == "linear") != (self.weights is not None):
             raise InputError("a linear statistic needs weights, and no other statistic takes them")
         if self.statistic == "energy":
@@ -52,7 +51,7 @@ class Tail(Question, frozen=True, tag="tail"):
         weights = np.ones(len(held)) if self.weights is None else self.weights
         if weights.shape != held.shape:
             raise InputError(f"there are {weights.size} weights for {len(held)} variables")
-        if self.statistic == "magnetisation" and np.any(states > 2):
+        if self.statistic == "magnetisation" and np.any(states != 2):
             raise InputError("the magnetisation is for variables with two states; use a linear statistic")
         require_moderate(weights, self.tilt)
         spins = self._on_spins(instance)
@@ -71,7 +70,7 @@ class Tail(Question, frozen=True, tag="tail"):
         return FactorGraph.of_logs(model.states, arities, np.append(model.scopes, sites), tables, model.offset, slack)
 
     def exponent(self, instance: Instance, log_z: Bounds, tilted: Bounds) -> float:
-        """An upper bound on the log probability that the statistic is at the threshold or beyond, as the tilt points."""
+        """A bound on the log probability that the statistic is at the threshold or beyond, as the tilt points."""
         level = Interval.outward(self.threshold, self.threshold)
         return (log_ratio(tilted, log_z) + Bounds.of(-self._rate(instance) * level)).upper
 

@@ -1,0 +1,67 @@
+import math
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import certify
+from certify import testing
+from certify.checker.budget import Budget
+from certify.solvers.estimates import sum_product
+
+FERROMAGNET = certify.load(certify.generate("grid", 4, law="constant", coupling=0.4, field=0.1))
+
+
+def test_belief_propagation_is_refuted_as_an_upper_bound():
+    bethe = sum_product(FERROMAGNET.model, Budget())
+    assert bethe.converged
+    with pytest.raises(testing.Refuted, match=r"(?s)log Z ≤ .*below that interval.*exact") as failure:
+        testing.assert_upper_bound(FERROMAGNET, bethe.log_z)
+    assert certify.verify(FERROMAGNET, failure.value.result.certificate).lower > bethe.log_z
+    testing.assert_lower_bound(FERROMAGNET, bethe.log_z)
+
+    laws = bethe.marginals.reshape(-1, 2)
+    with pytest.raises(testing.Refuted, match=r"P\(x\d+ = \d\) is in"):
+        testing.assert_marginals(FERROMAGNET, laws, tolerance=1e-3)
+    testing.assert_marginals(FERROMAGNET, laws, tolerance=0.5)
+
+
+def test_a_wide_interval_accepts_an_estimate_but_proves_no_bound():
+    wide = certify.check(FERROMAGNET, methods="mean-field", time_limit=0.2)
+    middle = (wide.lower + wide.upper) / 2
+    testing.assert_estimate(wide, middle)
+    testing.assert_upper_bound(wide, middle, proved=False)
+    with pytest.raises(testing.Undecided):
+        testing.assert_upper_bound(wide, middle)
+    with pytest.raises(testing.Undecided):
+        testing.assert_estimate(wide, middle, 0.01, proved=True)
+    with pytest.raises(testing.Refuted, match="above that interval"):
+        testing.assert_lower_bound(wide, wide.upper + 1, proved=False)
+
+
+@pytest.mark.parametrize("estimate", [math.nan, math.inf, -math.inf])
+def test_an_estimate_that_is_no_number_fails(estimate):
+    with pytest.raises(testing.Refuted):
+        testing.assert_estimate(FERROMAGNET, estimate, tolerance=1e9)
+    with pytest.raises(testing.Refuted):
+        testing.assert_marginals(FERROMAGNET, [[estimate, 0.5]] * 16, tolerance=1e9)
+
+
+def test_the_assertions_do_not_need_hypothesis():
+    program = "import sys, certify.testing; sys.exit('hypothesis' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("example", "lines"),
+    [
+        ("rbm_annealing", ["2 steps: refuted", "passes"]),
+        ("spin_glass", ["1.000  [-1.1876"]),
+        ("decoding", ["codewords: 16", "which is what was sent"]),
+    ],
+)
+def test_example(example, lines):
+    script = Path(__file__).parents[2] / "examples" / f"{example}.py"
+    printed = subprocess.run([sys.executable, script], capture_output=True, encoding="utf-8", check=True).stdout
+    assert all(line in printed for line in lines)
