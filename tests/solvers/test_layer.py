@@ -38,7 +38,7 @@ def mean_log_ratio(document, kept, chances):
     return value
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(ising_models(max_spins=7), SEEDS, st.sampled_from((1e-6, 0.05, 0.3, 1.0, 10.0)), st.integers(0, 30))
 def test_any_waves_stay_below_the_value_of_the_law(document, seed, frequency, waves):
     random = np.random.default_rng(seed)

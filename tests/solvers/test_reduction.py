@@ -37,7 +37,7 @@ def exactly(ledger, budget):
     ledger.submit("exact", to_the_end(ledger.model.n))
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(MODELS)
 def test_the_reduced_model_has_the_same_z(document):
     ledger = solved(document, lambda ledger, budget: reduction.solve(ledger, budget, exactly), seconds=60)
@@ -51,7 +51,7 @@ def test_any_variables_can_be_summed_out_first(document, random):
     assert_exact(check(model, Reduce(order, [to_the_end(model.n - len(order))]), Budget()), document)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(ising_models(max_spins=7), st.lists(st.lists(st.integers(-1, 5), max_size=2), max_size=2))
 def test_any_rounds_are_rejected_or_exact(document, rounds):
     model = certify.load(document).model

@@ -26,6 +26,8 @@ BATCH = 2**22
 LONGEST_STEP = 2**34
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
+inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""For a function that only kernels call: it compiles sooner."""
 
 
 class Program(NamedTuple):
@@ -114,7 +116,7 @@ def run(program: Program, tables: Floats, budget: Budget) -> Floats:
     return tables[starts[:-1][np.diff(program.scope_starts[program.first_output :]) == 0]]
 
 
-@kernel
+@inner
 def locate(p: Program, step: int, table: int, where: Ints) -> int:
     """The entry of `table` for output entry i and state s of the step's variable is where[i] + s·(the result)."""
     output, count = p.first_output + step, 1
@@ -129,7 +131,7 @@ def locate(p: Program, step: int, table: int, where: Ints) -> int:
     return _stride(p, table, p.variables[step])
 
 
-@kernel
+@inner
 def _stride(p: Program, table: int, variable: int) -> int:
     stride = 1
     for slot in range(p.scope_starts[table + 1] - 1, p.scope_starts[table] - 1, -1):
@@ -139,7 +141,7 @@ def _stride(p: Program, table: int, variable: int) -> int:
     return 0
 
 
-@kernel
+@inner
 def added_inputs(p: Program, tables: Floats, step: int, where: Ints) -> Floats:
     """The sum of the step's inputs: a row for each state of its variable, a column for each output entry."""
     joint = np.zeros((p.states[p.variables[step]], len(where)))
@@ -151,7 +153,7 @@ def added_inputs(p: Program, tables: Floats, step: int, where: Ints) -> Floats:
     return joint
 
 
-@kernel
+@inner
 def exp_below(gap: float) -> float:
     """About exp(gap) for DEEPEST ≤ gap ≤ 0, and 0 for a lower gap or NaN."""
     return exp_normal(gap) if gap >= DEEPEST else 0.0
@@ -175,7 +177,7 @@ def _run_steps(p: Program, tables: Floats, first: int, end: int) -> None:
             output[i] = mean
 
 
-@kernel
+@inner
 def _log_sum_exp(joint: Floats, top: Floats) -> None:
     total = np.zeros(len(top))
     for i in range(len(top)):

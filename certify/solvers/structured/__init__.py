@@ -1,32 +1,34 @@
-"""Structured mean field: look for a good basin with narrow tables, then widen them as far as time allows."""
+"""The method `mean-field`: a product law, then a summed layer or structured laws where they apply and fit."""
 
-import numpy as np
+import contextlib
+import math
 
 from certify.checker.budget import Budget
-from certify.model import Ising, Model
+from certify.errors import TooLarge
+from certify.model import Ising
 from certify.solvers import layer, mean_field
 from certify.solvers.ledger import Ledger
 from certify.solvers.reduction import halved
 
-SECONDS_PER_TABLE, BYTES_PER_TABLE = 2e-5, 2000
+SECONDS_PER_TABLE, BYTES_PER_TABLE = 4e-5, 2000
 """The least that one plan and its check cost."""
 
 
-def solve(ledger: Ledger, budget: Budget, width: float | None = None) -> None:
+def solve(ledger: Ledger, budget: Budget, width: float = math.inf) -> None:
     """`width` limits tables to 2^width entries."""
     ledger = halved(ledger)
-    layer.solve(ledger, budget.within(0.6 * budget.remaining))
-    tables = _table_count(ledger.model)
-    if ledger.model.n == 0 or tables * BYTES_PER_TABLE > budget.memory:
-        return
+    model, memo = ledger.model, ledger.memo
     mean_field.solve(ledger, budget.within(0.15 * budget.remaining))
-    if "marginals" in ledger.memo and not ledger.settled and tables * SECONDS_PER_TABLE < budget.remaining:
+    if ledger.settled or budget.remaining == 0:
+        return None
+    layer.solve(ledger, budget.within(0.6 * budget.remaining))
+    tables = model.n + len(model.pairs if isinstance(model, Ising) else model.arities)
+    fits = tables * SECONDS_PER_TABLE < budget.remaining and tables * BYTES_PER_TABLE < budget.memory
+    if fits and model.n > 0 and "marginals" in memo:
         from certify.solvers.structured.search import Search
 
-        if "structured" not in ledger.memo:
-            ledger.memo["structured"] = Search(ledger)
-        ledger.memo["structured"].run(budget, np.inf if width is None else width)
-
-
-def _table_count(model: Model) -> int:
-    return model.n + len(model.pairs if isinstance(model, Ising) else model.arities)
+        if "structured" not in memo:
+            memo["structured"] = Search(ledger)
+        with contextlib.suppress(TooLarge):
+            return memo["structured"].run(budget, width)
+    return mean_field.solve(ledger, budget)

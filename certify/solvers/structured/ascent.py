@@ -12,6 +12,7 @@ from certify.checker.passes.averaging import (
     Program,
     added_inputs,
     exp_below,
+    inner,
     kernel,
     locate,
     program_of,
@@ -29,6 +30,8 @@ PENALTIES = (6.0, 12.0, 30.0, 100.0, 1e3, 1e5, 1e8)
 """Zeros stand in as these energies at first, since the laws that the ascent starts from do not avoid them."""
 MOST_ROUNDS = 30
 BYTES_PER_ENTRY = 20
+ROUND = 2.8
+"""The cost of a round, in forward passes."""
 
 
 class Ascent:
@@ -43,6 +46,12 @@ class Ascent:
         self.lengths, self.first_state = model.states[owners], starts_of(model.states)
         self.laws = marginals[runs(self.first_state[owners], self.lengths)]
         self.marginals, self.value = marginals.copy(), -math.inf
+        self.passes: list[float] = []  # the seconds that each forward pass took
+
+    @property
+    def seconds(self) -> float:
+        """What the climb took, not counting any compiling."""
+        return ROUND * len(self.passes) * min(self.passes)
 
     def climb(self, tolerance: float, budget: Budget) -> None:
         """Until a round gains less than `tolerance`, or there is no time for another round and a check."""
@@ -55,13 +64,14 @@ class Ascent:
             start = time.monotonic()
             tables[: len(values)] = np.where(values == -np.inf, -penalty, values)
             value = float(run(self.program, tables, budget).sum())
-            gain, seconds = value - self.value, time.monotonic() - start
+            gain = value - self.value
+            self.passes.append(time.monotonic() - start)
             if penalty == math.inf:
                 if gain > 0:
                     self.value, self.laws = value, laws.copy()
                 if gain < 0 and stride > 1:
                     stride = 1.0
-                elif not gain > tolerance or budget.remaining < 5 * seconds or not count:
+                elif not gain > tolerance or budget.remaining < (ROUND + 2) * min(self.passes) or not count:
                     return
             _backward(self.program, tables, beliefs, self.marginals, self.first_state, count, stride)
 
@@ -96,7 +106,7 @@ def _backward(
         end = first
 
 
-@kernel
+@inner
 def _choose_law(
     p: Program, tables: Floats, beliefs: Floats, first: int, end: int, law_entries: int, stride: float
 ) -> None:
@@ -136,7 +146,7 @@ def _choose_law(
             tables[start + law_entries + e] = -math.log(scores[e] / total) if scores[e] > 0 else 0.0
 
 
-@kernel
+@inner
 def _spread(p: Program, tables: Floats, beliefs: Floats, step: int, marginal: Floats) -> None:
     """From the law of a step's output variables to those of its inputs and of its own variable."""
     start, end = p.table_starts[p.first_output + step], p.table_starts[p.first_output + step + 1]

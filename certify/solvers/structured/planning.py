@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 class Style(NamedTuple):
     """What no one setting gets right for every model."""
 
-    price: float = 4e-4  # of a new pair of neighbours, which a longer context must be worth
+    price: float = 1e-3  # of a new pair of neighbours, which a longer context must be worth
     frozen: float = 2e-5  # a variable that loses less than this for each neighbour is averaged at once
     doubt: float = 0.1  # how much of the loss that a context is meant to save is counted all the same
     haste: float = 0.2  # how strongly the variables with most to lose are summed first

@@ -43,6 +43,7 @@ class Search:
 
     def run(self, budget: Budget, widest: float) -> None:
         width = min(widest, max(NARROW, 2 * math.log2(self.model.states.max())))
+        self.planning = self.running = 0.0
         self._explore(width, budget, budget.within(EXPLORING * budget.remaining))
         self._widen(width, widest, budget)
 
@@ -98,8 +99,9 @@ class Search:
         plan = self.planner.plan(marginals + THAW * to_uniform, width, style, self.random, budget)
         ascent = Ascent(self.model, plan, marginals + BLUR * to_uniform, budget)
         planned = time.monotonic()
-        ascent.climb(1e-5 * len(plan.law_scopes) + 1e-3, budget)
-        self.planning, self.running = planned - start, time.monotonic() - planned
+        checking = (planned - start) / 3  # the checker lays out the tables again
+        ascent.climb(1e-5 * len(plan.law_scopes) + 1e-3, budget.within(budget.remaining - checking))
+        self.planning, self.running = planned - start, ascent.seconds
         if ascent.value > self.proved:
             self.ledger.submit("mean-field", ascent.proof())
             self.proved = ascent.value
