@@ -6,6 +6,7 @@ import time
 import numpy as np
 from msgspec.structs import replace
 
+from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes.incomplete import ENTRIES, MOST_KEPT
 from certify.checker.rules.incomplete import Incomplete
@@ -22,22 +23,28 @@ HEADROOM = 3
 """How many spins more than the average a message may keep."""
 
 
+def score_of(proof: Incomplete, bounds: Bounds) -> float:
+    """More is better."""
+    return bounds.lower if proof.side == "lower" else -bounds.upper
+
+
 class Ladder:
     def __init__(self, trial: Incomplete, spins: FactorGraph, budget: Budget) -> None:
         """Measure one cheap pass with a price, without submitting it."""
         spread = float(np.ptp(spins.values)) if len(spins.values) else 0.0
-        self.proof = replace(trial, kept=trial.kept + 2, price=0.015 * min(spread, 10.0) / 2**trial.kept)
-        start, elimination = time.thread_time(), self.proof.start(spins, budget)
+        self.proof = replace(trial, kept=trial.kept + HEADROOM, price=0.015 * min(spread, 10.0) / 2**trial.kept)
+        clock, start = time.monotonic(), time.thread_time()
+        elimination = self.proof.start(spins, budget)
         elimination.finish()
         self.seconds = max(time.thread_time() - start, 1e-4)
         self.bytes_a_second = 8 * float(elimination.pool[0]) / self.seconds
         self.entries_a_second = elimination.sums[ENTRIES] / self.seconds / spins.n  # for each spin
         self.exponent = 0.85  # the time grows as the price falls, like price^−exponent
-        self.slowdown = 1.0  # time on the clock, for each second of this thread
+        self.slowdown = max(1.0, (time.monotonic() - clock) / self.seconds)  # if the thread has to share its core
         self.score, self.stalls = -math.inf, 0
 
     def climb(self, ledger: Ledger, budget: Budget, enough: float = math.inf) -> None:
-        """Go on until the budget is spent or the score, which is the bound or its negative, is `enough`."""
+        """Go on until the budget is spent or the score is `enough`."""
         while not ledger.settled and self.stalls < 3 and self.score < enough:
             growth = self.affordable_growth(FILL * budget.remaining, budget.memory)
             if growth < LEAST_GROWTH:
@@ -52,6 +59,7 @@ class Ladder:
     def grown(self, growth: float) -> Incomplete:
         """A proof that should take so many times as long as the last."""
         kept = round(math.log2(self.entries_a_second * self.seconds * growth)) + HEADROOM
+        kept = min(kept, self.proof.kept + int(math.log2(growth) + 0.25))  # in case the price holds nothing back
         price = self.proof.price / growth ** (1 / self.exponent)
         return replace(self.proof, kept=min(max(kept, 0), MOST_KEPT), price=price)
 
@@ -62,6 +70,6 @@ class Ladder:
         self.slowdown = max(1.0, (time.monotonic() - clock) / seconds)
         measured = self.exponent * math.log(seconds / self.seconds, growth)
         self.exponent = min(max(measured + 0.05, self.exponent - 0.15, 0.5), 1.0)
-        score = bounds.lower if self.proof.side == "lower" else -bounds.upper
+        score = score_of(self.proof, bounds)
         self.stalls = 0 if score > self.score else self.stalls + 1
         self.seconds, self.score = seconds, max(score, self.score)

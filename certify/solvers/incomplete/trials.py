@@ -3,8 +3,10 @@
 import contextlib
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,16 +17,28 @@ from certify.checker.passes.bits import bits_of, in_bits
 from certify.checker.rules.incomplete import Incomplete, Side
 from certify.errors import OutOfTime
 from certify.model import FactorGraph
-from certify.solvers.annealing import annealed_states, cool, incidence
+from certify.solvers.incomplete.ladder import score_of
 from certify.solvers.ledger import Ledger
+from certify.solvers.mean_field import Restarts
 from certify.solvers.orders import graph_of, greedy_order, sweep_order
 
 SECONDS_AN_ENTRY = 2e-8
 TRIAL_SHARE = 0.003
 """Of all the time, for one trial."""
 
-SURE = (0.0, 0.6)
-"""A spin is anchored if its mean is larger than this in size. Each value is tried."""
+SURE = 0.9
+"""One trial anchors only the spins whose mean is larger than this in size."""
+
+SIDES: tuple[Side, ...] = ("lower", "upper")
+
+
+class Trial(NamedTuple):
+    proof: Incomplete
+    scores: Floats  # with 3 spins fewer kept, and as it is
+
+    def expected(self, ratio: float) -> float:
+        """The score with 6 more spins kept, if each 3 shrink the error by this ratio. A slow starter can overtake."""
+        return float(self.scores[1] + (self.scores[1] - self.scores[0]) * (ratio + ratio**2))
 
 
 class Trials:
@@ -34,7 +48,7 @@ class Trials:
         self.ledger, self.seconds = ledger, min(ledger.budget.remaining, 30 * budget.remaining, 600.0)
         count = max(1, bits_of(ledger.model.states).sum())
         self.kept = min(max(int(math.log2(1 + TRIAL_SHARE * self.seconds / (count * SECONDS_AN_ENTRY))), 6), 12)
-        self._best: dict[Side, tuple[float, Incomplete]] = {}
+        self._best: dict[Side, Incomplete] = {}
         self._steps, self._lock = self._try_all(), threading.Lock()
 
     @cached_property
@@ -47,35 +61,37 @@ class Trials:
             for _ in self._steps:
                 if budget.remaining == 0 or self.ledger.settled:
                     return None
-        return self._best[side][1] if self._best else None
+        return self._best.get(side)
 
     def _try_all(self) -> Iterator[None]:
-        narrowest = math.inf
+        narrowest, ratio = math.inf, 1.0
+        leading: dict[Side, Trial] = {}
         for order in self._orders():
-            widths = []
-            for kept in (self.kept - 3, self.kept):
-                both = {side: self._try(Incomplete(side, order, kept)) for side in ("lower", "upper")}
-                widths.append(-both["lower"][0] - both["upper"][0])
-                yield
-            # An order that starts behind can overtake, so compare the widths expected with 6 more spins kept.
-            expected = widths[1] * (widths[1] / widths[0]) ** 2
-            if expected < narrowest:
-                narrowest, self._best = expected, both
-        if not self._best:
+            tried = {}
+            for side in SIDES:
+                tried[side] = yield from self._try(Incomplete(side, order, self.kept))
+            earlier, later = -tried["lower"].scores - tried["upper"].scores
+            if later * (later / earlier) ** 2 < narrowest:
+                narrowest, ratio, leading = later * (later / earlier) ** 2, min(later / earlier, 1.0), tried
+        if not leading:
             return
         means = self._means()
-        for sure in SURE:
-            anchors = np.where(np.abs(means) > sure, np.sign(means), 0).astype(np.int64)
-            for side, (score, proof) in self._best.items():
-                trial = self._try(replace(proof, anchors=anchors))
-                if trial[0] > score:
-                    self._best[side] = trial
-                yield
+        signs = np.where(means < 0, -1, 1)
+        sure, steadiest_first = signs * (np.abs(means) > SURE), np.argsort(-np.abs(means), kind="stable")
+        lower, upper = leading["lower"].proof, leading["upper"].proof
+        proofs = [replace(lower, anchors=signs), replace(lower, order=steadiest_first, anchors=signs)]
+        proofs += [replace(lower, anchors=sure), replace(upper, anchors=sure)] if sure.any() else []
+        for proof in proofs:
+            trial = yield from self._try(proof)
+            leading[proof.side] = max(leading[proof.side], trial, key=lambda trial: trial.expected(ratio))
+        self._best = {side: trial.proof for side, trial in leading.items()}
 
-    def _try(self, proof: Incomplete) -> tuple[float, Incomplete]:
-        """The proof with its score, of which more is better."""
-        bounds = self.ledger.submit("incomplete", proof)
-        return bounds.lower if proof.side == "lower" else -bounds.upper, proof
+    def _try(self, proof: Incomplete) -> Generator[None, None, Trial]:
+        scores = []
+        for kept in (proof.kept - 3, proof.kept):
+            scores.append(score_of(proof, self.ledger.submit("incomplete", replace(proof, kept=kept))))
+            yield
+        return Trial(proof, np.array(scores))
 
     def _orders(self) -> Iterator[Ints]:
         """A sweep is far better on lattices, and minimum degree on graphs that expand."""
@@ -86,12 +102,8 @@ class Trials:
             yield np.array(greedy_order(graph, [2] * len(graph), False, max_width=60, budget=brief).variables, np.int64)
 
     def _means(self) -> Floats:
-        """Estimates of the spins' means in the neighbourhood of one heavy state."""
-        graph, random = incidence(self.ledger.model.as_ising or self.spins), np.random.default_rng(0)
-        seconds = 2 * TRIAL_SHARE * self.seconds
-        state, _ = max(annealed_states(graph, self.ledger.budget.within(seconds)), key=lambda found: found[1])
-        brief, ups, samples = self.ledger.budget.within(seconds), state.copy(), 1
-        while brief.remaining > 0 and samples < 200:
-            cool(graph, state, np.ones(4), brief, random)
-            ups, samples = ups + state, samples + 1
-        return 2 * ups / samples - 1
+        """The spins' means under the best mean field found. Its first search may be spent on loading the loops."""
+        restarts, seconds = Restarts(self.ledger.model.as_ising or self.spins), 4 * TRIAL_SHARE * self.seconds
+        found = (found for _ in range(2) for found in islice(restarts.laws(self.ledger.budget.within(seconds)), 40))
+        _, laws = max(found, key=lambda found: found[0])
+        return laws[1::2] - laws[::2]
