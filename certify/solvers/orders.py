@@ -61,7 +61,8 @@ def greedy_order(
     scores: list[float | None] = [missing[v] + (widths[v] + ties[v]) / 4 for v in range(len(graph))]
     heap = [(score, v) for v, score in enumerate(scores)]
     heapq.heapify(heap)
-    order, width, entries = [], 0.0, 0.0
+    order: list[int] = []
+    width = entries = 0.0
     while heap:
         score, v = heapq.heappop(heap)
         if score != scores[v]:

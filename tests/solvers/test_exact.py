@@ -89,7 +89,7 @@ def test_one_strong_coupling_is_sliced_out_of_a_dense_model():
 @pytest.mark.parametrize("purpose", PASSES)
 @pytest.mark.parametrize("coupling", [1.0, 1e4])
 def test_a_small_memory_is_kept_to(purpose, coupling):
-    model, budget = generated("sk", 20, coupling=coupling, field=0.5), Budget(memory=3e6)
+    model, budget = generated("sk", 23, coupling=coupling, field=0.5), Budget(memory=7e6)
     proof, _ = plan(model, budget, purpose)
     assert len(proof.sliced) > 0
     tracemalloc.start()
@@ -101,8 +101,8 @@ def test_a_small_memory_is_kept_to(purpose, coupling):
 
 
 def test_slicing_does_not_change_the_answer():
-    model = generated("grid", 11, field=0.5)
-    whole, sliced = planned_bounds(model), planned_bounds(model, memory=4e5)
+    model = generated("grid", 12, field=0.5)
+    whole, sliced = planned_bounds(model), planned_bounds(model, memory=1e6)
     assert (whole & sliced).width > 0
     assert sliced.width < 1e-9
 

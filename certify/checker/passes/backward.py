@@ -64,7 +64,7 @@ def marginals(model: Model, proof: Exact, budget: Budget) -> Marginals:
 def memory_needed(tree: Tree) -> tuple[int, int]:
     """Bytes in use throughout, and for each running slice."""
     shared, each = tree.shared_cost, tree.slice_cost
-    return shared.total + shared.peak, each.total + each.peak + 4 * shared.left
+    return shared.total + shared.peak, max(shared.working, each.total + each.peak + each.working) + 4 * shared.left
 
 
 def _outsides(tensors: Tensors, tree: Tree, budget: Budget) -> tuple[Tensor, Tensors]:
@@ -138,9 +138,11 @@ def _states(graph: FactorGraph, entries: Interval, budget: Budget) -> Interval:
     place, entry, state = readings(graph, by_size[first], budget)
     starts = starts_of(graph.states)
     state += starts[graph.scopes[place]]
-    lo, hi = (np.bincount(state, end[entry], starts[-1]) for end in (entries.lo, entries.hi))
     uniform = 1 / graph.states
     uniform[variables] = 0.0
-    lo, hi = (end + np.repeat(uniform, graph.states) for end in (lo, hi))
+    lo, hi = (
+        np.bincount(state, end[entry], starts[-1]) + np.repeat(uniform, graph.states)
+        for end in (entries.lo, entries.hi)
+    )
     rounding = Interval.around(1.0, gamma(int(graph.sizes.max(initial=1))))
     return (Interval(lo, hi) * rounding).clip(0.0, hi > 0)

@@ -86,7 +86,8 @@ def log_z(network: Network, tree: Tree, budget: Budget) -> Bounds:
 
 def memory_needed(tree: Tree) -> tuple[int, int]:
     """Bytes in use throughout, and for each running slice."""
-    return tree.shared_cost.peak, tree.slice_cost.peak
+    shared, each = tree.shared_cost, tree.slice_cost
+    return shared.peak, max(shared.working, each.peak + each.working)
 
 
 def _sum_of_slices(tensors: Tensors, tree: Tree, numbers: range, budget: Budget) -> Tensor:

@@ -50,7 +50,8 @@ def maximum(model: Model, proof: Exact, budget: Budget) -> tuple[Bounds, Ints | 
 
 def memory_needed(tree: Tree) -> tuple[int, int]:
     """Bytes in use throughout, and for each running slice."""
-    return tree.shared_cost.total, tree.slice_cost.total
+    shared, each = tree.shared_cost, tree.slice_cost
+    return shared.total, max(shared.working, each.total + each.working)
 
 
 def _joined(a: Tensor, b: Tensor, gone: Collection[int], budget: Budget) -> Tensor:

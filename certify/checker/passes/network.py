@@ -13,6 +13,7 @@ import numpy as np
 from certify.arrays import Bools, Ints, starts_of
 from certify.checker.budget import Budget
 from certify.checker.passes.support import restricted, supported
+from certify.checker.passes.tensors import BLOCK
 from certify.checker.proof import require_distinct, require_length
 from certify.errors import require
 from certify.model import FactorGraph
@@ -46,7 +47,7 @@ class Network:
         if model.offset == -math.inf:
             return None
         require(magnitude(model.largest_terms) <= MAX_ENERGY, f"`exact` needs energies of at most {MAX_ENERGY:.1e}")
-        budget.demand(memory=BYTES_KEPT * model.states.sum(dtype=float))
+        budget.demand(memory=BYTES_KEPT * model.states.sum(dtype=float) + 2 * BYTES_WORKING * len(model.values))
         first = starts_of(model.states)
         allowed = np.ones(first[-1], bool)
         if mirror is not None:
@@ -98,10 +99,11 @@ class Merge(NamedTuple):
 
 
 class Cost(NamedTuple):
-    work: int = 0  # multiplications, or their like
-    peak: int = 0  # bytes, if each tensor is dropped once it is used
-    total: int = 0  # bytes, if all are kept
-    left: int = 0  # bytes in the tensors that are not used up
+    work: int  # multiplications, or their like
+    peak: int  # bytes in tensors, if each is dropped once it is used
+    total: int  # if all are kept
+    left: int  # in those that are not used up
+    working: int  # bytes in temporaries
 
 
 @dataclass(frozen=True)
@@ -164,7 +166,7 @@ def _traced(
 ) -> tuple[list[Merge], Cost]:
     """Carry out merges on the scopes alone. `holders` counts the tensors that have each variable."""
     sizes = {number: math.prod([states[v] for v in scope]) for number, scope in scopes.items()}
-    merges, work, widest = [], 0, 0
+    merges, work, widest, longest = [], 0, 0, 0
     live = total = peak = sum(sizes.values())
     for left, right, result in steps:
         a, b, gone, common, terms = scopes.pop(left), scopes.pop(right), [], 1, 1
@@ -183,7 +185,7 @@ def _traced(
         peak = max(peak, live + size)
         live += size - sizes[left] - sizes[right]
         total += size
-        work += size * terms + MERGE_WORK
+        work, longest = work + size * terms + MERGE_WORK, max(longest, size * terms)
         merges.append(Merge(left, right, result, gone))
-    working = BYTES_WORKING * widest
-    return merges, Cost(work, BYTES_KEPT * peak + working, BYTES_KEPT * total + working, BYTES_KEPT * live)
+    working = BYTES_WORKING * (widest + min(longest, BLOCK))
+    return merges, Cost(work, BYTES_KEPT * peak, BYTES_KEPT * total, BYTES_KEPT * live, working)

@@ -161,8 +161,8 @@ def contracted(a: Tensor, b: Tensor, gone: Collection[int], budget: Budget) -> T
 def _small_sum_of_products(a: Tensor, b: Tensor, gone: Collection[int]) -> tuple[list[int], Floats]:
     met = [*a.variables, *b.variables]
     variables, label = [v for v in dict.fromkeys(met) if v not in gone], met.index
-    axes_a, axes_b, axes = range(len(a.variables)), list(map(label, b.variables)), list(map(label, variables))
-    return variables, np.asarray(np.einsum(a.values, axes_a, b.values, axes_b, axes))
+    operands: Any = a.values, range(len(a.variables)), b.values, list(map(label, b.variables))
+    return variables, np.asarray(np.einsum(*operands, list(map(label, variables))))
 
 
 def _sum_of_products(a: Tensor, b: Tensor, pairing: Pairing, terms: int) -> tuple[list[int], Floats]:

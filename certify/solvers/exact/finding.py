@@ -39,33 +39,39 @@ def found_tree(network: Network, prices: Prices, max_width: float, budget: Budge
     started, states = time.thread_time(), network.graph.states.tolist()
     graph = graph_of_scopes(network.graph.n, network.scopes)
     first = greedy_order(graph, states, fill=False, max_width=max_width, budget=budget)
-    tree = tree_of_order(network, first.variables, max_width + 1) if first.width <= max_width else None
-    if tree is None:
+    best = tree_of_order(network, first.variables, max_width + 1) if first.width <= max_width else None
+    if best is None:
         return None
-    if np.median(swings_of(network, prices)[network.degrees > 0]) * first.width > 1.5 * MAX_SWING:
-        prices = prices.wide
-    trees = [tree]
     one_try, search = time.thread_time() - started, budget.within(SEARCH_SHARE * budget.remaining)
-    seconds = [work_seconds(trees[0], prices)]
+    if np.mean(swings_of(network, prices)[network.degrees > 0] * first.width > 1.5 * MAX_SWING) > 0.5:
+        prices = prices.wide
 
-    used = np.count_nonzero(network.degrees)
-    if seconds[0] > one_try and used < max_width + 1 and network.graph.arities.max() <= 2:
-        trees.append(three_way_tree(network))
-        seconds.append(work_seconds(trees[-1], prices))
-        if seconds[1] < seconds[0] and first.width > 0.85 * sum(map(math.log2, states)):
-            return trees[1]  # the graph is nearly complete, and no search will do much better
-    for attempt in itertools.count():
-        spent = (attempt + 1) * one_try
-        if min(seconds) < 4 * spent or search.remaining < one_try or (attempt > 1 and spent > NUMBA_SECONDS / 8):
+    def seconds(tree: Draft | None) -> float:
+        return math.inf if tree is None else work_seconds(tree, prices)
+
+    if seconds(best) < 4 * one_try:
+        return best
+    if np.count_nonzero(network.degrees) < max_width + 1 and network.graph.arities.max() <= 2:
+        dense = three_way_tree(network)
+        if seconds(dense) < seconds(best):
+            if first.width > 0.85 * sum(map(math.log2, states)):
+                return dense  # the graph is nearly complete, and no search will do much better
+            best = dense
+    swept = tree_of_order(network, sweep_order(graph), max_width)
+    if swept is not None and seconds(swept) < seconds(best):
+        if 10 * cores() * budget.remaining < seconds(swept) < seconds(best) / 100:
+            return swept  # a lattice, on which no search gains enough
+        best = swept
+    for seed in itertools.count():
+        if time.thread_time() - started > min(seconds(best) / 4, NUMBA_SECONDS / 8 if seed else search.remaining):
             break
-        if attempt == 1:
-            order = sweep_order(graph)
-        else:
-            order = greedy_order(graph, states, seed=attempt, max_width=max_width, budget=budget).variables
-        if (tree := tree_of_order(network, order, max_width)) is not None:
-            trees.append(tree)
-            seconds.append(work_seconds(tree, prices))
-    return _improved(network, trees[int(np.argmin(seconds))], prices, budget)
+        order = greedy_order(graph, states, seed=seed, max_width=max_width, budget=budget)
+        tree = tree_of_order(network, order.variables, max_width)
+        if tree is not None and seconds(tree) < seconds(best):
+            best = tree
+        if search.remaining < one_try:
+            break
+    return _improved(network, best, prices, budget)
 
 
 def _improved(network: Network, tree: Draft, prices: Prices, budget: Budget) -> Draft:
@@ -86,7 +92,7 @@ def _improved(network: Network, tree: Draft, prices: Prices, budget: Budget) -> 
         started, before = time.thread_time(), seconds
         tree = min(tree, annealed(network, tree, prices, sweeps, sweeps, budget), key=lambda t: work_seconds(t, prices))
         seconds = work_seconds(tree, prices) / min(cores(), 2)
-        if seconds > budget.remaining * min(max(before / seconds, 1.7), 10) ** 3:
+        if seconds > budget.remaining * min(max(before / seconds, 1.2), 10) ** 3:
             break  # three more gains like the last would not be enough
         sweep_seconds, sweeps = (time.thread_time() - started) / sweeps, 3 * sweeps
     return tree

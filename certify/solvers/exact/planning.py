@@ -12,7 +12,7 @@ from certify.checker.passes import backward, contraction, maximum
 from certify.checker.passes.network import BYTES_KEPT, BYTES_WORKING, Network, Tree, is_symmetric
 from certify.checker.passes.slices import cores
 from certify.checker.passes.support import BYTES_PER_READING
-from certify.checker.passes.tensors import contracted
+from certify.checker.passes.tensors import BLOCK, contracted
 from certify.checker.rules.exact import Exact
 from certify.errors import OutOfTime, Rejected
 from certify.model import FactorGraph, Ising, Model
@@ -83,7 +83,7 @@ def _planned(model: Model, budget: Budget, purpose: Purpose) -> tuple[Exact, flo
         in_doubt = budget.remaining / 4 < seconds < 2 * budget.remaining
         if in_doubt and prices.exponentiates and slicing.slices >= 16:
             seconds = prices.passes * _rehearsed(network, proof, budget)
-    return (proof, seconds) if MARGIN * seconds < budget.remaining else None
+    return (proof, float(seconds)) if MARGIN * seconds < budget.remaining else None
 
 
 def _workers(budget: Budget) -> int:
@@ -115,23 +115,26 @@ def _rounds(graph: FactorGraph, budget: Budget) -> int:
 def _is_light(network: Network, tree: Draft, prices: Prices, budget: Budget) -> bool:
     """Whether the tree is certainly quick and small enough as it is."""
     sizes = np.exp2(tree.widths)
-    memory = 2 * (BYTES_KEPT * sizes.sum() + 3 * BYTES_WORKING * sizes.max()) + 1000
+    memory = 2 * (BYTES_KEPT * sizes.sum() + BYTES_WORKING * (3 * sizes.max() + BLOCK))
     plain = max(tree.spans) < 14 or max(tree.spans) * swings_of(network, prices).max() < MAX_SWING
     return plain and memory < budget.memory and work_seconds(tree, prices) < 0.05 + MERGE_SECONDS * len(tree.pairs)
 
 
 def _fitted(network: Network, slicer: Slicer, purpose: Purpose, budget: Budget) -> Slicing | None:
-    """The fastest slicing that leaves memory for a slice on every core."""
-    slicing: Slicing | None = slicer.fastest()
-    while slicing is not None and slicing.seconds < 2 * budget.remaining:
+    """The fastest slicing that fits, either with a slice on every core or, failing that, with one at a time."""
+    slicing, cramped = slicer.fastest(), None
+    while slicing.seconds < (cramped.seconds if cramped else 2 * budget.remaining):
         if slicing.span <= MAX_SPAN and BYTES_KEPT * 2**slicing.bulk < budget.memory:
-            shared, each = MEMORY_NEEDED[purpose](
-                Tree.of(network, *slicer.witness(slicing), replace(budget, memory=math.inf))
-            )
+            tree = Tree.of(network, *slicer.witness(slicing), replace(budget, memory=math.inf))
+            shared, each = MEMORY_NEEDED[purpose](tree)
             if shared + each * min(cores(), slicing.slices) <= budget.memory:
                 return slicing
-        slicing = slicer.smaller(slicing)
-    return None
+            if shared + each <= budget.memory and cramped is None:
+                cramped = replace(slicing, seconds=slicing.alone)
+        if (smaller := slicer.smaller(slicing)) is None:
+            break
+        slicing = smaller
+    return cramped
 
 
 def _rehearsed(network: Network, proof: Exact, budget: Budget) -> float:

@@ -30,6 +30,7 @@ class Slicing:
     repeated: Bools  # among the merges
     slices: float
     seconds: float
+    alone: float  # seconds on one core
     bulk: float  # a smooth maximum of the tensors' widths
     span: float  # the largest
 
@@ -73,9 +74,10 @@ class Slicer:
         seconds = MERGE_SECONDS + table_seconds(widths, spans, swings, self.prices)
         slices = round(2 ** bits.sum())
         sharing = 1 + THREAD_GAIN * (slices / math.ceil(slices / self.workers) - 1)
-        total = seconds[~repeated].sum() + seconds[repeated].sum() * slices / sharing + THREAD_SECONDS * chosen.any()
+        once, each = self.prices.passes * seconds[~repeated].sum(), self.prices.passes * seconds[repeated].sum()
+        total = once + each * slices / sharing + THREAD_SECONDS * chosen.any()
         bulk = np.logaddexp2.reduce(2 * widths[widths > widths.max() - 8]) / 2
-        return Slicing(chosen, repeated, slices, self.prices.passes * total, bulk, spans.max())
+        return Slicing(chosen, repeated, slices, total, once + each * slices, bulk, spans.max())
 
     def further(self, slicing: Slicing, score: Callable[[Slicing], float]) -> Slicing | None:
         """The best way to slice one more variable."""
