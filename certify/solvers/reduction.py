@@ -60,7 +60,7 @@ def halved(ledger: Ledger) -> Ledger:
         return ledger
     if "halved" not in ledger.memo:
         spin = int(np.bincount(spins.pairs.ravel(), np.repeat(np.abs(spins.couplings), 2)).argmax())
-        ledger.memo["halved"] = InnerLedger(ledger, pinned(spins, spin), partial(Twin, spin))
+        ledger.memo["halved"] = InnerLedger(ledger, pinned(spins, spin), lambda proofs: Twin(spin, *proofs))
     return ledger.memo["halved"]
 
 

@@ -12,9 +12,11 @@ from certify.checker.certificate import Certificate
 from certify.checker.proof import check
 from certify.checker.rules.decimate import Decimate
 from certify.checker.rules.reduce import Reduce
+from certify.checker.rules.structured import Structured
 from certify.checker.rules.twin import Twin
 from certify.checker.statements.log_z import LogZ
 from certify.errors import Rejected
+from certify.model import Ising
 from certify.solvers import mean_field, reduction
 from certify.solvers.ledger import Ledger
 from certify.testing.strategies import factor_models, ising_models
@@ -65,6 +67,15 @@ def test_holding_a_spin_keeps_z(document):
     assert_exact(solved(document, lambda ledger, budget: exactly(reduction.halved(ledger), budget)).bounds, document)
 
 
+@pytest.mark.parametrize("coupling", [0.1, 0.3, 0.7, 1.1, 1000.1])
+def test_rounding_that_piles_up_along_a_chain_is_charged(coupling):
+    n, none = 3000, np.empty(0, np.int64)
+    chain = Ising.of_terms(n, [(k, k + 1) for k in range(n - 1)], [coupling] * (n - 1))
+    truth = oracle.ball(2).log() + (n - 1) * (2 * oracle.ball(coupling).cosh()).log()
+    for proof in to_the_end(n), Structured(np.arange(n), none, none, none, none):
+        assert oracle.contains(check(chain, proof, Budget()), truth)
+
+
 def test_holding_a_spin_gains_ln_2_for_a_ferromagnet():
     document = {"kind": "ising", "n": 3, "couplings": [[0, 1, 20], [1, 2, 20], [0, 2, 20]]}
     ledger = solved(document, lambda ledger, budget: mean_field.solve(reduction.halved(ledger), budget))
@@ -74,9 +85,9 @@ def test_holding_a_spin_gains_ln_2_for_a_ferromagnet():
 @pytest.mark.parametrize(
     ("field", "proof", "reason"),
     [
-        (0.0, Twin(4, []), "below 4"),
-        (0.0, Twin(-1, []), "below 4"),
-        (1e-300, Twin(0, []), "without fields"),
+        (0.0, Twin(4, to_the_end(3)), "below 4"),
+        (0.0, Twin(-1, to_the_end(3)), "below 4"),
+        (1e-300, Twin(0, to_the_end(3)), "without fields"),
         (1e-300, Decimate([np.array([0])], []), "at most 3 legs"),
         (0.0, Decimate([np.array([0, 1])], []), "neighbours"),
         (0.0, Decimate([np.array([], np.int64)], []), "name a spin"),

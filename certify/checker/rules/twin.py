@@ -6,7 +6,7 @@ import numpy as np
 
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
-from certify.checker.proof import IsingRule, Proof, check_all
+from certify.checker.proof import IsingRule, Proof, check
 from certify.errors import require
 from certify.model import Ising
 from certify.model.terms import total
@@ -16,10 +16,10 @@ from certify.rigor.floats import UNIT, sum_up
 
 class Twin(IsingRule, frozen=True, tag="twin"):
     spin: int
-    proofs: list[Proof]
+    proof: Proof
 
     def bound(self, model: Ising, budget: Budget) -> Bounds:
-        return check_all(pinned(model, self.spin), self.proofs, budget)
+        return check(pinned(model, self.spin), self.proof, budget)
 
 
 def pinned(model: Ising, spin: int) -> Ising:
