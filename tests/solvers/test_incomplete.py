@@ -14,6 +14,7 @@ from certify.checker.certificate import Certificate
 from certify.checker.passes.bits import bits_of
 from certify.checker.proof import check
 from certify.checker.rules.incomplete import Incomplete
+from certify.checker.statements.log_z import LogZ
 from certify.errors import InputError, OutOfTime, Rejected, TooLarge
 from certify.solvers import incomplete
 from certify.solvers.ledger import Ledger
@@ -160,10 +161,11 @@ def test_limits_on_memory_and_time_are_kept():
 
 def test_a_certificate_verifies_to_the_same_bounds():
     instance = certify.load(certify.generate("potts", 6, states=3))
-    result = certify.check(instance, methods=["incomplete"], width=0.1, time_limit=60)
-    text = result.certificate.encode()
-    again = certify.verify(instance, Certificate.decode(text))
-    assert (again.lower, again.upper) == (result.lower, result.upper)
-    assert result.upper - result.lower <= 0.1
+    ledger = Ledger(instance.model, Budget(), width=1e-3)
+    incomplete.solve(ledger, Budget().within(60))
+    text = Certificate.of(instance, LogZ(ledger.proofs)).encode()
+    again, found = certify.verify(instance, Certificate.decode(text)), ledger.bounds.printable()
+    assert (again.lower, again.upper) == (found.lower, found.upper)
+    assert ledger.settled
     with pytest.raises(InputError):
         Certificate.decode(text.replace(b'"side":"upper"', b'"side":"both"'))
