@@ -1,4 +1,4 @@
-"""Is an annealed-importance-sampling estimate of an RBM's log Z right? A hurried run is refuted; a careful one passes."""
+"""Checking annealed importance sampling for an RBM's log Z: a hurried run is refuted, and a careful one passes."""
 
 import numpy as np
 

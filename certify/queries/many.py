@@ -76,7 +76,7 @@ def _outcome(
         if not is_file:
             instance = with_options(instance, reading["beta"], reading["evidence"])
         left = max(settings.get("time_limit", 10.0) - (time.monotonic() - start), 1e-3)
-        task = partial(check, instance, **(settings | {"time_limit": left}))
+        task = partial(partial(check, instance, **settings), time_limit=left)
         result = task() if executor is None else executor.submit(task).result()
     except Exception as error:
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

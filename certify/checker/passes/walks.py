@@ -62,10 +62,8 @@ class Walker(NamedTuple):
         variables["cursor"] = FREE
         positive = graph.values > -np.inf
         peaks = np.maximum.reduceat(graph.values, graph.table_starts[:-1]).repeat(graph.sizes)
-        weights = exp(Interval.of(np.where(positive, graph.values, 0.0)) - np.where(positive, peaks, 0.0))
-        weights = (
-            np.column_stack((weights.lo * (weights.lo >= SMALL), np.maximum(weights.hi, SMALL))) * positive[:, None]
-        )
+        near = exp(Interval.of(np.where(positive, graph.values, 0.0)) - np.where(positive, peaks, 0.0))
+        weights = np.column_stack((near.lo * (near.lo >= SMALL), np.maximum(near.hi, SMALL))) * positive[:, None]
         room, entries = np.empty((DEPTH + 1, 4, LARGEST_TABLE)), np.empty((DEPTH, LARGEST_TABLE), np.int64)
         return Walker(variables, tables, np.array(graph.scopes), weights, room, entries)
 

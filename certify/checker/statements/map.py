@@ -56,7 +56,7 @@ class Map(Statement, frozen=True, tag="map"):
         model, state = instance.model, None
         weight = ZERO if self.state is None else log_weight(model, self.state)
         bounds = Bounds(weight.lower, sharpened(model, weight, upper))
-        if weight.lower > -math.inf:
+        if self.state is not None and weight.lower > -math.inf:
             every = instance.held.copy()
             every[every < 0] = self.state
             state = every.tolist()

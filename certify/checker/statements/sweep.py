@@ -48,7 +48,7 @@ class Knots:
             # The entropy is where the tangent meets beta = 0, and is compared with where chords do.
             intercepts = (knots * log_z[:, None] - beta * self.log_z) / (knots - beta)
             outward = side * np.sign(betas)[:, None]
-            entropy = _narrowest(intercepts, outward > 0, outward < 0, Interval(np.array(0.0), self.most_entropy))
+            entropy = _narrowest(intercepts, outward > 0, outward < 0, Interval(*np.array([0.0, self.most_entropy])))
             entropy = _narrowest((log_z - beta[:, 0] * energy)[:, None], True, True, entropy)
         return Curves(betas, _printable(log_z), _printable(energy), _printable(entropy).clip(0.0, np.inf), self)
 

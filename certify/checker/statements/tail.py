@@ -56,7 +56,7 @@ class Tail(Question, frozen=True, tag="tail"):
         require_moderate(weights, self.tilt)
         spins = self._on_spins(instance)
         values = runs(0 * states, states)
-        terms = np.repeat(self.tilt * weights, states) * (2 * values - 1 if spins else values)
+        terms: Floats = np.repeat(self.tilt * weights, states) * (2 * values - 1 if spins else values)
         # A weight as written, its product with the tilt and then with the value: three roundings, or underflows.
         underflow = up(up(4 * TINY * up(1 + abs(self.tilt))) * magnitude(values + 1))
         slack = sum_up(model.slack, rounding_error(terms, 3), underflow)
