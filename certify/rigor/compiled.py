@@ -1,14 +1,21 @@
-"""exp and log of one number, for Numba kernels: the steps of elementary.py, in a form that LLVM vectorises."""
+"""exp and log of one number for Numba kernels, in a form that LLVM vectorises. See proofs/compiled.md."""
 
 import numpy as np
 from numba import njit
 
-from certify.rigor.elementary import LN2_HEAD, LN2_NEAREST, LN2_TAIL, exp_series, log_series
+from certify.rigor.elementary import _ATANH_SERIES, _EXP_SERIES, LN2_HEAD, LN2_NEAREST, LN2_TAIL
 
-_exp_series = njit(exp_series, error_model="numpy")
-_log_series = njit(log_series, error_model="numpy")
 _FRACTION_BITS, _BIAS = 52, 1023
 _LEAST_MANTISSA = int(np.float64(0.70711).view(np.int64))
+
+
+@njit(error_model="numpy")
+def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
+    """Highest power first. Even and odd powers go in two chains, which the processor can overlap."""
+    square, earlier, later = x * x, coefficients[0], coefficients[1]
+    for coefficient in coefficients[2:]:
+        earlier, later = later, earlier * square + coefficient
+    return earlier * x + later
 
 
 @njit(error_model="numpy")
@@ -16,7 +23,7 @@ def exp_normal(x: float) -> float:
     """eˣ within a relative EXP_ERROR, for |x| ≤ 700."""
     k = np.rint(x * (1 / LN2_NEAREST))
     power = np.int64((np.int64(np.int32(k)) + _BIAS) << _FRACTION_BITS).view(np.float64)
-    return _exp_series((x - k * LN2_HEAD) - k * LN2_TAIL) * power
+    return _polynomial(_EXP_SERIES, (x - k * LN2_HEAD) - k * LN2_TAIL) * power
 
 
 @njit(error_model="numpy")
@@ -25,4 +32,5 @@ def log_normal(x: float) -> float:
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _LEAST_MANTISSA) >> _FRACTION_BITS
     mantissa = np.int64(bits - (exponent << _FRACTION_BITS)).view(np.float64)
-    return np.int32(exponent) * LN2_NEAREST + _log_series(mantissa)
+    s = (mantissa - 1) / (mantissa + 1)
+    return np.int32(exponent) * LN2_NEAREST + 2 * s * _polynomial(_ATANH_SERIES, s * s)

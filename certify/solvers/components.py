@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +12,8 @@ from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.proof import Proof
 from certify.checker.rules.product import Product, pieces_of
-from certify.errors import OutOfTime, TooLarge
 from certify.model import Ising, Model
-from certify.solvers.ledger import Ledger
+from certify.solvers.ledger import Ledger, attempt
 from certify.solvers.reduction import InnerLedger
 
 Solve = Callable[[Ledger, Budget], None]
@@ -30,8 +28,9 @@ MOST_PIECES = 16
 class PieceLedger(Ledger):
     """It also knows how long its proofs take to check, since they are checked again as part of the whole."""
 
-    def __init__(self, model: Model, budget: Budget, width: float = 0.0) -> None:
-        super().__init__(model, budget, width)
+    def __init__(self, model: Model, whole: Ledger, width: float = 0.0) -> None:
+        super().__init__(model, whole.budget, width)
+        self.rejections, self.faults = whole.rejections, whole.faults
         self._seconds: dict[int, float] = {}
 
     def submit(self, method: str, proof: Proof) -> Bounds:
@@ -45,11 +44,6 @@ class PieceLedger(Ledger):
         return sum(self._seconds.get(id(proof), 0.0) for proof in self.proofs)
 
 
-def improve(ledger: Ledger, solve: Solve, budget: Budget) -> None:
-    with suppress(OutOfTime, TooLarge):
-        solve(ledger, budget)
-
-
 def solve(ledger: Ledger, budget: Budget, solve: Solve) -> None:
     """Call `solve` on each piece, smallest first, or on the ledger itself if there is only one."""
     labels = labels_of(ledger.model)
@@ -58,7 +52,7 @@ def solve(ledger: Ledger, budget: Budget, solve: Solve) -> None:
         solve(ledger, budget)
         return
     models, left = list(pieces_of(ledger.model, labels, count)), ledger.model.n
-    pieces = [PieceLedger(model, ledger.budget, ledger.width * model.n / left) for model in models]
+    pieces = [PieceLedger(model, ledger, ledger.width * model.n / left) for model in models]
 
     def product(last: list[Proof]) -> Product:
         return Product(labels, [piece.proofs for piece in pieces[:-1]] + [last])
@@ -67,15 +61,17 @@ def solve(ledger: Ledger, budget: Budget, solve: Solve) -> None:
         return max(0.0, budget.remaining - 1.5 * sum(piece.seconds for piece in pieces))
 
     for piece in pieces[:-1]:
-        improve(piece, solve, budget.within(spare() * min(0.4, max(0.8 * piece.model.n / left, 0.3 / count))))
+        attempt(
+            "a piece", solve, piece, budget.within(spare() * min(0.4, max(0.8 * piece.model.n / left, 0.3 / count)))
+        )
         left -= piece.model.n
     others = sum((piece.bounds for piece in pieces[:-1]), Bounds(ledger.model.offset, ledger.model.offset))
     if others.upper > -math.inf:
         if spare() >= 0.97 * budget.remaining:  # the others are quick to check, so the last can report as it goes
             inner = InnerLedger(ledger, replace(models[-1], offset=others.upper), product)
-            improve(inner, solve, budget.within(spare()))
+            attempt("a piece", solve, inner, budget.within(spare()))
         else:
-            improve(pieces[-1], solve, budget.within(spare() / 2))
+            attempt("a piece", solve, pieces[-1], budget.within(spare() / 2))
     methods = [entry.method for piece in pieces for entry in (piece.lower, piece.upper) if entry.proof is not None]
     if methods:
         ledger.submit(methods[-1], product(pieces[-1].proofs))

@@ -18,8 +18,8 @@ from certify.checker.rules.split import Split, branch, total
 from certify.errors import OutOfTime
 from certify.model import Model
 from certify.solvers import counting, exact, mini_bucket, reduction, structured
-from certify.solvers.components import PieceLedger, Solve, improve, labels_of
-from certify.solvers.ledger import Ledger
+from certify.solvers.components import PieceLedger, Solve, labels_of
+from certify.solvers.ledger import Ledger, attempt
 from certify.solvers.mini_bucket.influence import couplings_of
 
 DEEPEST = MAX_DEPTH - 20
@@ -41,15 +41,14 @@ QUICK = (
 def quick_bounds(ledger: Ledger, budget: Budget) -> None:
     """What leaves get unless the caller says otherwise."""
     for solver, share in QUICK:
-        if not ledger.settled:
-            improve(ledger, solver, budget.within(share * budget.remaining))
+        attempt("search", solver, ledger, budget.within(share * budget.remaining))
 
 
 class Node:
     """A model with its own proofs and, once expanded, a split or a product over its children."""
 
-    def __init__(self, model: Model, checking: Budget, depth: int) -> None:
-        self.own, self.depth = PieceLedger(model, checking), depth
+    def __init__(self, model: Model, whole: Ledger, depth: int) -> None:
+        self.own, self.depth = PieceLedger(model, whole), depth
         self.children: list[Node] = []
         self.rule: Callable[[list[list[Proof]]], Proof] | None = None
         self.multiplies = False
@@ -79,7 +78,7 @@ class Node:
             variable = _most_coupled(model)
             self.rule = partial(Split, variable)
             models = [branch(model, variable, state, budget) for state in range(model.states[variable])]
-        self.children = [Node(part, self.own.budget, self.depth + 1) for part in models]
+        self.children = [Node(part, self.own, self.depth + 1) for part in models]
         self.seconds_to_expand = time.monotonic() - start
 
     def update(self) -> None:
@@ -113,7 +112,7 @@ class Node:
 class Search:
     def __init__(self, ledger: Ledger, leaves: Solve) -> None:
         self.ledger, self.leaves = ledger, leaves
-        self.root, self.spent = Node(ledger.model, ledger.budget, 0), 0.0
+        self.root, self.spent = Node(ledger.model, ledger, 0), 0.0
         self.submitted: list[Proof] = []
         self.reported = Bounds()
 
@@ -142,7 +141,7 @@ class Search:
         starved = leaf.own.upper.proof is None and leaf.seconds_given < 8 * seconds
         if leaf.seconds_given < seconds / 4 or starved:
             leaf.seconds_given = max(seconds, 2 * leaf.seconds_given)
-            improve(leaf.own, self.leaves, budget.within(leaf.seconds_given))
+            attempt("search", self.leaves, leaf.own, budget.within(leaf.seconds_given))
         else:
             leaf.expand(budget)
         for node in reversed(path):

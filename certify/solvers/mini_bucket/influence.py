@@ -28,7 +28,7 @@ class Style:
     per_kept_strength: float  # favours one front that sweeps across the graph
 
 
-STYLES = (Style(8, 1e-3, 0), Style(4, 0, 0.3), Style(4, 1e-3, 0), Style(4, 0, 0.7), Style(2, 0, 0.3), Style(6, 0, 0.5))
+STYLES = (Style(8, 1e-3, 0), Style(4, 0, 0.7), Style(4, 1e-3, 0), Style(4, 0, 0.3), Style(2, 0, 0.3), Style(6, 0, 0.5))
 
 
 class Rehearsal:

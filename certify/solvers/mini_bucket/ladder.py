@@ -14,7 +14,7 @@ from certify.solvers.mini_bucket.plans import Classical, Planner, Windows
 from certify.solvers.mini_bucket.tuning import Tuner
 from certify.solvers.orders import graph_of, greedy_order
 
-SWEEPS, MOST_SWEEPS = 16, 48
+SWEEPS, MOST_SWEEPS = 12, 48
 FIRST_SOFTNESS, LAST_SOFTNESS = 0.15, 2e-4
 COOLING = 4
 """For the largest weight: the temperature, as a multiple of the softness."""

@@ -1,7 +1,9 @@
 """The kernel for a variable that has several mini-buckets: match their marginals, and share out the weight."""
 
 import numpy as np
+from numba import njit
 
+from certify.arrays import Floats
 from certify.checker.passes.region_kernels import LEAST_EXPONENT, kernel, step
 from certify.checker.passes.regions import Layout
 from certify.rigor.compiled import exp_normal, log_normal
@@ -30,7 +32,7 @@ def match(layout: Layout, state: State, first: int, last: int) -> None:
         catch_up(layout, state, region)
         believe(layout, state, region)
         term = state.target_terms[link] if region == first else layout.term_starts[region]
-        project(layout, region, term, state.belief, logs)
+        project(layout, state, region, term, logs)
         at = start + size * max(region - first - 1, 0)
         for i in range(size):
             logs[at + i] = log_normal(logs[at + i])
@@ -56,24 +58,30 @@ def catch_up(layout: Layout, state: State, region: int) -> None:
     for i in range(len(rest)):
         rest[i] = log_normal(rest[i] + LEAST_CHANCE) - message[i] * scale
     refresh(layout, state, region)
-    peak, total = -np.inf, 0.0
+    peak = -np.inf
     for i in range(len(rest)):
         rest[i] += message[i] * scale
         peak = max(peak, rest[i])
     for i in range(len(rest)):
         rest[i] = exp_normal(max(rest[i] - peak, LEAST_EXPONENT))
+    scale = 1 / added(rest)
     for i in range(len(rest)):
-        total += rest[i]
-    for i in range(len(rest)):
-        rest[i] /= total
+        rest[i] *= scale
 
 
 @step
 def entropy(layout: Layout, state: State, region: int) -> float:
     """Of the eliminated variable given the rest. It spoils the belief."""
-    conditional, result = state.conditionals[state.starts[region] : state.starts[region + 1]], 0.0
+    conditional = state.conditionals[state.starts[region] : state.starts[region + 1]]
     for i in range(len(conditional)):
         state.belief[i] *= log_normal(conditional[i])
-    for i in range(len(conditional)):
-        result -= state.belief[i]
-    return result
+    return -added(state.belief[: len(conditional)])
+
+
+@njit(fastmath={"reassoc"}, _nrt=False)
+def added(values: Floats) -> float:
+    """In any order, so that it vectorises."""
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    return total

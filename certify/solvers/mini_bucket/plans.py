@@ -178,7 +178,7 @@ class Windows(Planner):
             for u, strength in ranked:
                 if u not in window.scope and size * self.states[u] <= limit:
                     cost = size * (self.states[u] - 1)
-                    size, worth = size + cost, min(worth, strength / cost)
+                    size, worth = size + cost, min(worth, strength**1.5 / cost)
                     offers.append((worth, cost, window, u))
         for _, cost, window, u in sorted(offers, key=lambda offer: -offer[0]):
             entries -= cost

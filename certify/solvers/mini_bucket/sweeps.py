@@ -26,6 +26,8 @@ class State(NamedTuple):
     starts: Ints  # of the conditionals
     belief: Floats  # of the region in hand
     scratch: Floats
+    slots: Ints  # these two are scratch too
+    origins: Ints
     entropies: Floats  # for each region
     contexts: Ints  # as in the plan
     links: Ints  # where the links from each region start. They are also its first terms.
@@ -64,17 +66,30 @@ def believe(layout: Layout, state: State, region: int) -> None:
 
 
 @step
-def project(layout: Layout, region: int, term: int, belief: Floats, marginals: Floats) -> None:
-    """The marginal on a term's scope: the transpose of `fill`."""
-    rows, maps, at = layout.rows[region], layout.maps, layout.map_starts[term]
-    columns, column_map = layout.sizes[region] // rows, np.uint64(at + rows)
-    own = marginals[maps[at] : maps[at + rows - 1] + maps[at + rows + columns - 1] + 1]
+def project(layout: Layout, state: State, region: int, term: int, marginals: Floats) -> None:
+    """The belief's marginal on a term's scope: the transpose of `fill`.
+
+    Scattering is slow, so rows that go to the same place are first added up. `slots` finds them, and is never cleared.
+    """
+    rows, at = layout.rows[region], layout.map_starts[term]
+    columns, origins, count = layout.sizes[region] // rows, layout.maps[at : at + rows], 0
+    column_map = layout.maps[at + rows : at + rows + columns]
+    for row in range(rows):
+        slot, part = state.slots[origins[row] - origins[0]], state.belief[row * columns :]
+        known = slot < count and state.origins[slot] == origins[row]
+        if not known:
+            slot, count = count, count + 1
+            state.slots[origins[row] - origins[0]], state.origins[slot] = slot, origins[row]
+        total = state.scratch[slot * columns :]
+        for i in range(columns):
+            total[i] = total[i] + part[i] if known else part[i]
+    own = marginals[origins[0] : origins[-1] + column_map[-1] + 1]
     for i in range(len(own)):
         own[i] = 0.0
-    for row in range(rows):
-        origin, first = maps[at + row], np.uint64(row * columns)
-        for column in range(np.uint64(columns)):
-            marginals[origin + maps[column_map + np.uint64(column)]] += belief[first + np.uint64(column)]
+    for slot in range(count):
+        own, total = marginals[state.origins[slot] :], state.scratch[slot * columns :]
+        for i in range(columns):
+            own[column_map[i]] += total[i]
 
 
 @kernel
@@ -84,7 +99,7 @@ def backward(layout: Layout, state: State, first: int, last: int) -> None:
         believe(layout, state, region)
         for term in range(layout.term_starts[region], layout.term_starts[region + 1]):
             if layout.signs[term] > 0 and layout.maps[layout.map_starts[term]] >= layout.shift_starts[0]:
-                project(layout, region, term, state.belief, state.marginals)
+                project(layout, state, region, term, state.marginals)
 
 
 @kernel
@@ -97,7 +112,7 @@ def forward(layout: Layout, state: State, first: int, last: int) -> None:
             for k in range(0 if again else counts[region]):
                 link, term = links[region] + k, layout.term_starts[region] + k
                 believe(layout, state, region)
-                project(layout, region, term, state.belief, state.opposed)
+                project(layout, state, region, term, state.opposed)
                 move_shift(layout, state, link, state.weights[region], PACE + (1 - PACE) / counts[region])
                 if k + 1 < counts[region]:
                     tilt(layout, state, region, term)

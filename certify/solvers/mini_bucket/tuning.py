@@ -27,7 +27,7 @@ class Tuner:
         self.model, self.plan, self.side = model, plan, side
         self.layout = layout = plan.regions.layout(model, budget)
         count, size, parts = len(layout.sizes), layout.message_starts[-1], np.diff(plan.group_starts)
-        budget.demand(memory=8 * (layout.sizes.sum() + 3 * size + 4 * layout.sizes.max(initial=0)))
+        budget.demand(memory=8 * (layout.sizes.sum() + 3 * size + 5 * layout.sizes.max(initial=0)))
         pool, starts = np.zeros(size), starts_of(layout.sizes)
         pool[: len(model.values)] = _without_zeros(model)
         self.shifts = pool[len(model.values) : layout.message_starts[0]]
@@ -44,6 +44,8 @@ class Tuner:
             starts=starts,
             belief=belief,
             scratch=scratch,
+            slots=np.zeros(len(scratch), np.int64),
+            origins=np.zeros(layout.rows.max(initial=0), np.int64),
             entropies=np.empty(count),
             contexts=plan.contexts,
             links=starts_of(links),
