@@ -28,7 +28,8 @@ class Chain:
         self.left: list[tuple[int, Floats]] = []
         self.right: list[tuple[int, Floats]] = []
         self.spins: list[int] = []
-        self.centre, self.exponent = np.ones((1, 1)), 0
+        self.centre: Floats = np.ones((1, 1))
+        self.exponent = 0
 
     def cover(self, wanted: set[int], places: list[int], bond: int, negligible: float, budget: Budget) -> float:
         """Make the centre the part of the chain that the wanted spins span."""

@@ -8,8 +8,9 @@ from numba import njit
 from certify.arrays import Floats, Ints, starts_of
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
-from certify.checker.passes.bucket import SPARE, bound_sum
-from certify.checker.passes.pool import NONE, allocate, combine, discard, entries_of, kernel, new_pool, scope_of
+from certify.checker.passes.bucket import SPARE, bound_sum, choose_kept, survey
+from certify.checker.passes.pointers import kernel, tail
+from certify.checker.passes.pool import NONE, SCOPE, WIDEST, allocate, discard, entries_of, new_pool, stride
 from certify.errors import TooLarge, require
 from certify.model import FactorGraph
 from certify.rigor.compiled import exp_normal, log_normal
@@ -27,34 +28,37 @@ CONSTANT, LARGEST, ERROR, ENTRIES = range(4)
 
 
 @kernel
-def log_sum(first: Floats, second: Floats, centred: bool, out: Floats) -> None:
-    """ln(eᵖ + e^q) for each pair of entries, or if `centred` ln 2cosh max(p, q, 0). Short loops pipeline best."""
-    gaps = np.empty(256)
-    for start in range(0, len(out), len(gaps)):
-        p, q, result = first[start:], second[start:], out[start : start + len(gaps)]
-        for i in range(len(result)):
-            larger = max(p[i], q[i], 0.0) if centred else max(p[i], q[i])
-            result[i], gaps[i] = larger, min(2 * larger if centred else abs(p[i] - q[i]), 40.0)
-        for i in range(len(result)):
-            gaps[i] = 1 + exp_normal(-gaps[i])
-        for i in range(len(result)):
-            result[i] += log_normal(gaps[i])
+def log_sum(pool: Ints, table: int, centred: bool) -> int:
+    """Replace a table with halves p and q by ln(eᵖ + e^q), or if `centred` by ln 2cosh max(p, q, 0)."""
+    width = pool[table + 1] - 1
+    message, size = allocate(pool, tail(pool, table + 3), width), 1 << width
+    out, first, second = entries_of(pool, message), entries_of(pool, table), tail(entries_of(pool, table), size)
+    for i in range(size):  # three short loops keep the processor busier than one long one
+        larger = first[i] if first[i] > second[i] else second[i]
+        out[i] = 0.0 if centred and larger < 0 else larger
+        gap = 2 * out[i] if centred else abs(first[i] - second[i])
+        first[i] = gap if gap < 40 else 40.0
+    for i in range(size):
+        first[i] = 1 + exp_normal(-first[i])
+    for i in range(size):
+        out[i] += log_normal(first[i])
+    discard(pool, table)
+    return message
 
 
 @kernel
 def peel(pool: Ints, table: int, buckets: Ints, anchors: Ints, sums: Floats) -> None:
     """Split a table with a sorted scope into a constant and one part for the bucket of each of its spins."""
-    entries, size = entries_of(pool, table), 0
-    for word in entries.view(np.int64):  # without their sign bits, doubles are ordered like integers
-        size = max(size, word & 0x7FFFFFFFFFFFFFFF)
-    sums[LARGEST] = max(sums[LARGEST], np.int64(size).view(np.float64))
-    sums[ERROR] += (2 * pool[table + 1] + 1) * sums[LARGEST]
-    sums[ENTRIES] += len(entries) + 256
-    while pool[table + 1] > 0:
-        spin, smaller = scope_of(pool, table)[0], allocate(pool, scope_of(pool, table)[1:])
-        rest = entries_of(pool, smaller)
-        minus, plus, anchor = entries, entries[len(rest) :], anchors[spin]
-        for i in range(len(rest)):
+    entries, largest = entries_of(pool, table), sums[LARGEST]
+    for i in range(1 << pool[table + 1]):
+        largest = abs(entries[i]) if abs(entries[i]) > largest else largest
+    sums[LARGEST] = largest
+    sums[ERROR] += (2 * pool[table + 1] + 1) * largest
+    sums[ENTRIES] += (1 << pool[table + 1]) + 64
+    for width in range(pool[table + 1] - 1, -1, -1):
+        spin, smaller = pool[table + 2], allocate(pool, tail(pool, table + 3), width)
+        rest, minus, plus, anchor = entries_of(pool, smaller), entries, tail(entries, 1 << width), anchors[spin]
+        for i in range(1 << width):
             p, q = minus[i], plus[i]
             rest[i] = p if anchor < 0 else q if anchor > 0 else (p + q) / 2
             minus[i] = 0.0 if anchor < 0 else p - q if anchor > 0 else (p - q) / 2
@@ -67,56 +71,52 @@ def peel(pool: Ints, table: int, buckets: Ints, anchors: Ints, sums: Floats) -> 
 
 
 @kernel
-def load(pool: Ints, scope: Ints, values: Floats) -> int:
+def load(pool: Ints, scope: Ints, width: int, values: Floats) -> int:
     """A table of the model, with its spins sorted."""
-    unsorted, ordered = allocate(pool, scope), np.empty_like(scope)
-    entries = entries_of(pool, unsorted)
-    for i in range(len(entries)):
-        entries[i] = values[i]
-    for spin in scope:
+    for i in range(width):
         before = 0
-        for other in scope:
-            before += other < spin
-        ordered[before] = spin
-    table = combine(pool, ordered, unsorted, unsorted, np.int64(-1), np.int64(1))
-    discard(pool, unsorted)
+        for j in range(width):
+            before += scope[j] < scope[i]
+        pool[SCOPE + before] = scope[i]
+    table = allocate(pool, tail(pool, SCOPE), width)
+    for entry in range(1 << width):
+        moved = 0
+        for i in range(width):
+            moved += (entry >> (width - 1 - i) & 1) * stride(pool, table, scope[i])
+        entries_of(pool, table)[moved] = values[entry]
     return table
 
 
-@kernel
-def empty_bucket(pool: Ints, buckets: Ints, spin: int) -> Ints:
-    """Take the tables out of a spin's bucket."""
-    count, table = 0, buckets[spin]
-    while table != NONE:
-        count, table = count + 1, pool[table]
-    tables = np.empty(count, np.int64)
-    for i in range(count):
-        tables[i], buckets[spin] = buckets[spin], pool[buckets[spin]]
-    return tables
-
-
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, no_cfunc_wrapper=True)
 def advance(spin: int, stop: int, factors: tuple, choices: tuple, state: tuple) -> int:
     """Eliminate spins from this one on, until `stop` or until it is time to poll. Returns the next one."""
-    waiting, by_step, scope_starts, scopes, table_starts, values = factors
-    side, most, price, anchors = choices
-    pool, buckets, sums, influence, holders = state
+    waiting, by_step, scope_starts = tail(factors[0], 0), tail(factors[1], 0), tail(factors[2], 0)
+    scopes, table_starts, values = tail(factors[3], 0), tail(factors[4], 0), tail(factors[5], 0)
+    side, most, price, anchors = choices[0], choices[1], choices[2], tail(choices[3], 0)
+    pool, buckets, sums = tail(state[0], 0), tail(state[1], 0), tail(state[2], 0)
+    tables, spins, influence, holders = tail(state[3], 0), tail(state[4], 0), tail(state[5], 0), tail(state[6], 0)
     pause = sums[ENTRIES] + ENTRIES_BETWEEN_POLLS
     while spin < stop and sums[ENTRIES] < pause:
-        for f in by_step[waiting[spin] : waiting[spin + 1]]:
-            table = load(pool, scopes[scope_starts[f] : scope_starts[f + 1]], values[table_starts[f] :])
+        for i in range(waiting[spin], waiting[spin + 1]):
+            f = by_step[i]
+            width = scope_starts[f + 1] - scope_starts[f]
+            table = load(pool, tail(scopes, scope_starts[f]), width, tail(values, table_starts[f]))
             peel(pool, table, buckets, anchors, sums)
-        if buckets[spin] == NONE:
+        count = np.int64(0)
+        while buckets[spin] != NONE:
+            tables[count], buckets[spin] = buckets[spin], pool[buckets[spin]]
+            count += 1
+        if count == 0:
             sums[CONSTANT] += LN2_NEAREST
             sums[ERROR] += 1 + abs(sums[CONSTANT])
         else:
-            tables = empty_bucket(pool, buckets, spin)
-            sums[ERROR] += 2.0 * len(tables) * len(tables) * sums[LARGEST] + LOG_SUM_ERROR
-            total = bound_sum(pool, tables, side, most, price, influence, holders)
-            message, entries = allocate(pool, scope_of(pool, total)[1:]), entries_of(pool, total)
-            log_sum(entries, entries[len(entries) // 2 :], anchors[spin] == 0, entries_of(pool, message))
-            discard(pool, total)
-            peel(pool, message, buckets, anchors, sums)
+            sums[ERROR] += 2.0 * count * count * sums[LARGEST] + LOG_SUM_ERROR
+            listed = survey(pool, tables, count, spins, influence, holders)
+            kept = choose_kept(spins, listed, influence, most, price)
+            total = bound_sum(pool, tables, count, kept, side, influence, holders)
+            for i in range(listed):
+                holders[spins[i]] = 0
+            peel(pool, log_sum(pool, total, anchors[spin] == 0), buckets, anchors, sums)
         spin += 1
     return spin
 
@@ -138,17 +138,21 @@ class Elimination:
         require(0 <= choices.kept <= MOST_KEPT, f"`kept` must be between 0 and {MOST_KEPT}")
         require(0 <= choices.price < np.inf, "`price` must be finite and not negative")
         n, widest = graph.n, max(choices.kept + 1 + SPARE, int(graph.arities.max(initial=0)))
+        require(widest <= WIDEST, f"the rule is for tables on at most {WIDEST} spins")
         budget.demand(memory=64 * (n + len(graph.scopes)), work=40.0 * n * 2**choices.kept)
         scopes = np.argsort(order)[graph.scopes]
         due = np.minimum.reduceat(scopes, graph.scope_starts[:-1]) if due is None else due
         waiting, by_step = starts_of(np.bincount(due, minlength=n)), np.argsort(due, kind="stable")
-        self.factors = waiting, by_step, graph.scope_starts, scopes, graph.table_starts, graph.values
+        values = np.require(graph.values, requirements=["C", "W"])
+        self.factors = waiting, by_step, graph.scope_starts, scopes, graph.table_starts, values
         self.choices = choices
         # Far more than a pass takes: every table kept for good, and as many again of every width.
         plenty = 16 * (n + len(graph.arities) + 8) * (2**widest + widest**2)
         self.pool = new_pool(int(min(plenty, budget.memory / 8)))
         self.buckets, self.sums = np.full(n, NONE), np.array([graph.offset, 1.0, 0.0, 0.0])
-        self.work_space = np.zeros(n), np.zeros(n, np.int64)
+        # A bucket gets at most one part of each table and of each message.
+        tables, spins = np.empty(len(graph.arities) + n, np.int64), np.empty(n, np.int64)
+        self.work_space = tables, spins, np.zeros(n), np.zeros(n, np.int64)
         self.done, self.budget = 0, budget
 
     def run(self, stop: int) -> None:

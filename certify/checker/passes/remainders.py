@@ -8,7 +8,8 @@ from numba import njit
 from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
 from certify.checker.passes.incomplete import CONSTANT, ERROR, LARGEST, Choices, Elimination
-from certify.checker.passes.pool import HEADER, NONE, allocate, entries_of, new_pool, scope_of
+from certify.checker.passes.pointers import tail
+from certify.checker.passes.pool import NONE, allocate, clear, entries_of, new_pool
 from certify.model import FactorGraph
 from certify.rigor.elementary import LN2
 from certify.rigor.intervals import Interval
@@ -31,6 +32,7 @@ def log_norms(graph: FactorGraph, steps: Ints, sizes: Ints, kept: int, price: fl
     square.choices = choices._replace(kept=min(kept, KEPT_ON_BOUNDARY), price=0.0)
     for t in range(n, -1, -1):
         backward.run(n - t)
+        clear(square.pool)
         _copy_doubled(backward.pool, backward.buckets, square.pool, square.buckets)
         square.done, square.sums = backward.done, backward.sums.copy()
         square.sums[[CONSTANT, LARGEST, ERROR]] *= 2
@@ -39,14 +41,14 @@ def log_norms(graph: FactorGraph, steps: Ints, sizes: Ints, kept: int, price: fl
     return ((Interval.of(squares) - LN2 * (np.arange(n + 1) - sizes)) / 2).hi
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, no_cfunc_wrapper=True)
 def _copy_doubled(pool: Ints, buckets: Ints, target: Ints, target_buckets: Ints) -> None:
-    target[:HEADER], target_buckets[:] = NONE, NONE
-    target[0] = HEADER
-    for spin, table in enumerate(buckets):
+    source, destination = tail(pool, 0), tail(target, 0)
+    for spin in range(len(buckets)):
+        table, target_buckets[spin] = buckets[spin], NONE
         while table != NONE:
-            twin = allocate(target, scope_of(pool, table))
-            entries, doubled = entries_of(pool, table), entries_of(target, twin)
-            for i in range(len(entries)):
+            twin = allocate(destination, tail(source, table + 2), source[table + 1])
+            entries, doubled = entries_of(source, table), entries_of(destination, twin)
+            for i in range(1 << source[table + 1]):
                 doubled[i] = 2 * entries[i]
-            target[twin], target_buckets[spin], table = target_buckets[spin], twin, pool[table]
+            destination[twin], target_buckets[spin], table = target_buckets[spin], twin, source[table]

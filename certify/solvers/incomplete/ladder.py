@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes.incomplete import ENTRIES, MOST_KEPT
+from certify.checker.passes.pool import FIRST_TABLE, USED
 from certify.checker.rules.incomplete import Incomplete
 from certify.model import FactorGraph
 from certify.solvers.ledger import Ledger
@@ -37,7 +38,7 @@ class Ladder:
         elimination = self.proof.start(spins, budget)
         elimination.finish()
         self.seconds = max(time.thread_time() - start, 1e-4)
-        self.bytes_a_second = 8 * float(elimination.pool[0]) / self.seconds
+        self.bytes_a_second = 8 * float(elimination.pool[USED] - FIRST_TABLE + 1) / self.seconds
         self.entries_a_second = elimination.sums[ENTRIES] / self.seconds / spins.n  # for each spin
         self.exponent = 0.85  # the time grows as the price falls, like price^−exponent
         self.slowdown = max(1.0, (time.monotonic() - clock) / self.seconds)  # if the thread has to share its core
