@@ -16,6 +16,7 @@ from certify.errors import Rejected, TooLarge
 from certify.solvers import hierarchy
 from certify.testing.strategies import ising_models
 from tests import oracle
+from tests.rules.memory import assert_demands_what_it_takes
 from tests.solving import solved
 
 # Its sum is odd, so the pentagon's energy is at most 2. Level 1 and the triangles allow 5/2.
@@ -130,3 +131,15 @@ def test_the_certificate_verifies():
     result = certify.check(PENTAGON, methods="sdp", level=3, time_limit=60)
     assert result.upper == pytest.approx(2 + 5 * math.log(2), abs=1e-4)
     assert certify.verify(PENTAGON, certify.Certificate.decode(result.certificate.encode())).upper == result.upper
+
+
+def test_whole_coefficients_do_not_wrap_round_when_squared():
+    proof = SumOfSquares(np.array([0]), np.array([3_037_000_500]), 1, np.empty(0, np.int64), np.empty(0), Trivial())
+    assert oracle.contains(check(certify.load(PENTAGON).model, proof, Budget()), oracle.log_z(PENTAGON))
+
+
+def test_squares_and_tables_together_keep_to_the_memory():
+    model, random = certify.load({"kind": "ising", "n": 62}).model, np.random.default_rng(0)
+    monomials, subsets = random.integers(2**62, size=256), random.integers(62, size=4 * 4096)
+    proof = SumOfSquares(monomials, np.ones(256), 4, subsets, np.ones(256**2), Trivial())
+    assert_demands_what_it_takes(model, proof)

@@ -19,6 +19,7 @@ from certify.solvers import potts
 from certify.solvers.relaxations import spectral
 from certify.testing.strategies import factor_models
 from tests import oracle
+from tests.rules.memory import assert_demands_what_it_takes
 from tests.solving import solved
 
 PAIRWISE = factor_models(max_variables=5, max_states=4, max_arity=2)
@@ -138,3 +139,9 @@ def test_larger_factors_and_models_are_refused():
     assert solved(triple, potts.solve, method="sdp").by_method == {}
     with pytest.raises(TooLarge):
         check(certify.load({"kind": "factors", "states": [100_000], "factors": []}).model, proof, Budget())
+
+
+def test_the_encoding_keeps_to_the_memory():
+    graph = certify.load({"kind": "factors", "states": [300], "factors": [{"scope": [0], "table": [2] * 300}]}).model
+    encoding = Encoding(np.empty(0), np.empty(0, np.int64), np.empty(0))
+    assert_demands_what_it_takes(graph, Indicators(encoding, Trivial()))

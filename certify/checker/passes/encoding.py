@@ -24,7 +24,7 @@ class Encoding(Witness, frozen=True):
         """Every state of positive weight has its own state of these spins, with an energy that is no smaller."""
         require(np.all(graph.arities <= 2), "the rule is for models whose factors have at most two variables")
         count, zeros = int(graph.states.sum()), graph.values == -np.inf
-        budget.demand(memory=130.0 * count**2 + 80.0 * len(graph.values), work=8.0 * count**3)
+        budget.demand(memory=170.0 * count**2 + 80.0 * len(graph.values), work=8.0 * count**3)
         require_length(self.fillers, int(zeros.sum()), "fillers")
         require_length(self.pairs, 2 * len(self.multipliers), "pairs")
         require(np.all((self.pairs >= 0) & (self.pairs < count)), "`pairs` names a state that is not there")

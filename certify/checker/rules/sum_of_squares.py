@@ -17,6 +17,8 @@ from certify.rigor.intervals import Interval, product
 
 MAX_SPINS = 62
 MAX_SUBSET = 12
+BYTES_PER_TERM = 160.0
+"""Twice what a term takes, since the squares and the tables each demand their own and are then held together."""
 
 
 class SumOfSquares(IsingRule, frozen=True, tag="sum-of-squares"):
@@ -54,8 +56,8 @@ class SumOfSquares(IsingRule, frozen=True, tag="sum-of-squares"):
         count = len(self.monomials)
         require(count > 0 and np.all((self.monomials >= 0) & (self.monomials < 2**n)), "`monomials` is out of range")
         require(self.polynomials.size % count == 0, "each polynomial needs a coefficient for each monomial")
-        budget.demand(memory=120.0 * count**2, work=4.0 * count * self.polynomials.size)
-        polynomials = self.polynomials.reshape(-1, count)
+        budget.demand(memory=BYTES_PER_TERM * count**2, work=4.0 * count * self.polynomials.size)
+        polynomials = self.polynomials.astype(np.float64).reshape(-1, count)  # the bound on products is for doubles
         return self.monomials[:, None] ^ self.monomials, product(polynomials.T, polynomials)
 
     def _tables(self, n: int, budget: Budget) -> tuple[Ints, Interval]:
@@ -65,7 +67,7 @@ class SumOfSquares(IsingRule, frozen=True, tag="sum-of-squares"):
         require((len(self.subsets), len(self.tables)) == (count * self.size, count * states), "`tables` does not fit")
         require(np.all((self.subsets >= 0) & (self.subsets < n)), "`subsets` names a spin that is not there")
         require(np.all(self.tables >= 0), "multipliers must not be negative")
-        budget.demand(memory=120.0 * count * states + 32.0 * states**2, work=4.0 * count * states**2)
+        budget.demand(memory=BYTES_PER_TERM * count * states + 32.0 * states**2, work=4.0 * count * states**2)
         monomials = monomials_within(self.subsets.reshape(count, self.size))
         return monomials, product(self.tables.reshape(count, states), characters(self.size))
 
