@@ -16,7 +16,9 @@ from certify.model.terms import MAX_VARIABLES
 
 LONGEST_CLAUSE = 8
 
-_UNSUPPORTED = re.compile(r"^[ \t]*+c[ \t]++(p[ \t]++show|(ind|weights?|w)[ \t]++-?\d)", re.IGNORECASE | re.MULTILINE)
+_UNSUPPORTED = re.compile(
+    r"^[ \t]*+c[ \t]++(p[ \t]++(show|ind\b|weight\w)|(ind|weights?|w)[ \t]++-?\d)", re.IGNORECASE | re.MULTILINE
+)
 _ALL_BUT_WEIGHTS = re.compile(r"^(?:[ \t]*+c[ \t]++p[ \t]++weight\b|.+)", re.IGNORECASE | re.MULTILINE)
 _SATLIB_ENDING = re.compile(r"\n%\s*+0?\s*+\Z")
 

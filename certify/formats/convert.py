@@ -17,7 +17,7 @@ from certify.files import write_atomically
 from certify.formats.evidence import Evidence, beside
 from certify.formats.load import load, suffix_of, with_options
 from certify.formats.objects import as_instance
-from certify.formats.source import FilePath, unknown
+from certify.formats.source import FilePath, require_few, unknown
 from certify.model import FactorGraph, Ising
 from certify.model.instance import Instance
 from certify.rigor.elementary import EXP_ERROR, exp_near
@@ -134,6 +134,7 @@ def _as_uai(instance: Instance, logarithms: bool) -> tuple[bytes, float]:
     if graph.offset != 0:  # on one variable if there is any, since few programs take an empty scope
         pieces, scope = max(pieces, 1), np.argsort(graph.states)[:1].tolist()
         size = int(graph.states[scope].prod())
+        require_few(len(values) + pieces * size, "table entries, with those that hold the offset,")
         scopes += [scope] * pieces
         values, sizes = (
             np.append(values, np.full(pieces * size, graph.offset / pieces)),

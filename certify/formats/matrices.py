@@ -51,7 +51,10 @@ def sparse_entries(shape: Any, rows: Any, columns: Any, data: Any) -> Entries:
     i, j = (Numbers.of_array(end, name, 1).whole("index", 0, n - 1) for name, end in (("row", rows), ("col", columns)))
     if not len(i) == len(j) == len(values):
         raise InputError("the sparse matrix's indices and data differ in length")
-    return n, i, j, Numbers(values, lambda k: f"J[{i[k]}][{j[k]}]")
+    entries = Numbers(values, lambda k: f"J[{i[k]}][{j[k]}]")
+    if data.dtype == bool:
+        entries.require_distinct(i * n + j, "this true or false entry is given twice, which could mean 1 or 2")
+    return n, i, j, entries
 
 
 def _order(shape: Numbers) -> int:

@@ -1,18 +1,16 @@
 """A table of numbers from .npy, JSON or delimited text, as NumPy, pandas, R and spreadsheets save them."""
 
 import csv
-import io
 import json
-import os
 import re
-from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from certify.arrays import Floats
 from certify.errors import InputError
+from certify.formats.npz import arrays_of
+from certify.formats.source import FilePath, read_bytes, require_few, text_of
 
 Rows = list[tuple[int, list[str]]]  # each with its line number
 
@@ -21,24 +19,18 @@ _COMMENT = re.compile(rf"\s*(?!{_MISSING.pattern})#")
 _CORNERS = {"", "Unnamed: 0"}  # what stands in a header above the names of the rows
 
 
-def read_matrix(path: str | os.PathLike[str]) -> Floats:
+def read_matrix(path: FilePath) -> Floats:
     """The finite numbers of the file in two dimensions, without titles and the names of rows and columns."""
     try:
-        content = Path(path).read_bytes()
+        content = read_bytes(path)
         if content.startswith(b"\x93NUMPY"):
-            return as_matrix(np.load(io.BytesIO(content), allow_pickle=False))
+            return as_matrix(*arrays_of(content).values())
         if content.startswith(b"PK\x03\x04"):
             raise InputError("this is a workbook or an archive; save the table as CSV, JSON or .npy")
-        text = content.decode("utf-8-sig")
+        text = text_of(content)
         return as_matrix(_from_json(json.loads(text)) if text.lstrip()[:1] in ("[", "{") else _from_text(text))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text; save it as CSV UTF-8, JSON or .npy") from None
     except json.JSONDecodeError as error:
         raise InputError(f"{path}: line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}") from None
-    except (SyntaxError, TokenError):
-        raise InputError(f"{path}: the .npy header is damaged") from None
     except (ValueError, csv.Error, RecursionError, MemoryError) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -51,6 +43,7 @@ def as_matrix(table: Any) -> Floats:
         raise InputError("the rows are not all of the same length") from None
     if matrix.ndim != 2 or matrix.size == 0:
         raise InputError(f"expected a table with rows and columns, not one of shape {matrix.shape}")
+    require_few(matrix.size, "entries")
     if matrix.dtype.kind not in "biuf":
         for (i, j), entry in np.ndenumerate(np.array(table, dtype=object, ndmin=2)):
             if not isinstance(entry, int | float) or abs(entry) > 2**63:

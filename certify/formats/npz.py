@@ -3,6 +3,7 @@
 import io
 import warnings
 import zipfile
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,8 @@ def arrays_of(data: bytes) -> dict[str, Any]:
                 return arrays
     except InputError:
         raise
+    except (SyntaxError, TokenError):
+        raise InputError("cannot be read as NumPy arrays: a header is damaged") from None
     except Exception as error:  # zipfile, zlib and NumPy's header parser each have kinds of their own
         raise InputError(f"cannot be read as NumPy arrays: {str(error)[:200]}") from None
 

@@ -36,6 +36,8 @@ class Numbers:
     @staticmethod
     def of_array(array: Any, name: str, dimensions: int) -> Numbers:
         """The entries of an array of reals, flattened by rows."""
+        if np.ma.is_masked(array):
+            raise InputError(f"{name}: some entries are masked; say what they are, with the array's `filled`")
         try:
             array = np.asarray(array)
         except ValueError:

@@ -62,6 +62,6 @@ def bayes_note(states: Ints, arities: Ints, scopes: Ints, sizes: Ints, logs: Flo
     if excess > 1e-12:  # more than the rounding of doubles explains
         return f"rows of this Bayesian network miss a sum of 1 by up to {excess:.2g}; they are taken as written"
     return (
-        "this Bayesian network is normalised: at beta = 1, Z is the probability of the evidence, "
-        "so without evidence Z = 1 and log Z = 0"
+        "this Bayesian network is normalised: if it has no directed cycle, then at beta = 1 "
+        "Z is the probability of the evidence, so without evidence Z = 1 and log Z = 0"
     )

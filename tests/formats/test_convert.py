@@ -70,3 +70,8 @@ def test_a_refusal_leaves_the_target_alone(write):
     with pytest.raises(InputError, match="unknown format to write"):
         certify.convert(model, target, to="cnf")
     assert target.read_text() == "before"
+
+
+def test_an_offset_cannot_fill_the_memory_with_tables(tmp_path):
+    with pytest.raises(InputError, match="those that hold the offset"):
+        certify.convert({"kind": "factors", "states": [10**6], "factors": [], "offset": 5e6}, tmp_path / "a.uai")

@@ -290,3 +290,9 @@ def test_corpus_graphs_agree_with_their_uai_forms(corpus, graph, converted):
     tables = certify.load(corpus / "uai" / f"{converted}.uai").model.as_ising
     assert np.allclose(cut.matrix(), tables.matrix(), rtol=0, atol=1e-12)
     assert cut.offset == -cut.couplings.sum()
+
+
+def test_normalised_rows_do_not_promise_log_z_zero_on_a_cycle(write):
+    copies = certify.load(write("a.uai", "BAYES 2 2 2 2 2 1 0 2 0 1 4 1 0 0 1 4 1 0 0 1"))
+    assert_log_z(copies, arb(2).log())
+    assert "if it has no directed cycle" in copies.notes[0]

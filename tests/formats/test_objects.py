@@ -107,3 +107,18 @@ def test_as_instance_takes_our_own_forms(write):
 def test_objects_that_could_be_misread_are_refused(attempt, message):
     with pytest.raises(InputError, match=message):
         attempt()
+
+
+def test_masked_entries_are_not_read_as_what_lies_under_them():
+    couplings = [[0, 5.0], [5.0, 0]]
+    assert certify.from_matrix(np.ma.array(couplings)).model.couplings.tolist() == [5]
+    with pytest.raises(InputError, match="masked"):
+        certify.from_matrix(np.ma.array(couplings, mask=[[0, 1], [1, 0]]))
+
+
+def test_a_repeated_boolean_is_not_counted_twice(tmp_path):
+    twice = scipy.sparse.coo_matrix(([True, True], ([0, 0], [1, 1])), shape=(2, 2))
+    assert certify.from_matrix(twice).model.couplings.tolist() == [1]
+    scipy.sparse.save_npz(tmp_path / "a.npz", twice)
+    with pytest.raises(InputError, match="given twice"):
+        certify.load(tmp_path / "a.npz")

@@ -143,6 +143,8 @@ REFUSALS = {
         ("p cnf 2 1\n1 2\n", "line 2", "no final 0"),
         ("p cnf 2 1\nx1 2 0\n", "line 2", "not a number"),
         ("p cnf 2 0\nc p show 1 0\n", "line 2", "projection"),
+        ("p cnf 2 0\nc p ind 1 0\n", "line 2", "projection"),
+        ("p cnf 2 0\nc p weights 1 0.3 0\n", "line 2", "weights in a form"),
         ("c ind 1 0\np cnf 2 0\n", "line 1", "projection"),
         ("p cnf 2 0\nc p weight 1 0.3 0\n", "line 2", "negation has none"),
         ("p cnf 2 0\nc p weight 1 0.3 0\nc p weight -1 -1 0\n", "line 3", "negative"),

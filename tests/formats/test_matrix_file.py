@@ -1,0 +1,35 @@
+"""Tables of numbers come through the same door as models."""
+
+import gzip
+import io
+
+import numpy as np
+import pytest
+
+from certify.errors import InputError
+from certify.formats import source
+from certify.formats.matrix_file import read_matrix
+
+
+def npy(array):
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content", [b"1,2\n3,4\n", b"[[1, 2], [3, 4]]", npy([[1, 2], [3, 4]])], ids=["csv", "json", "npy"]
+)
+def test_gzip_is_read_and_the_limit_counts_what_it_holds(write, monkeypatch, content):
+    path = write("table.gz", gzip.compress(content))
+    assert read_matrix(path).tolist() == [[1, 2], [3, 4]]
+    monkeypatch.setattr(source, "MAX_BYTES", len(content) - 1)
+    with pytest.raises(InputError, match=r"table\.gz: .*larger than the limit"):
+        read_matrix(path)
+
+
+def test_entries_of_no_size_are_counted_too(write):
+    stream = io.BytesIO()
+    np.lib.format.write_array_header_1_0(stream, {"descr": "|V0", "fortran_order": False, "shape": (10**5, 10**5)})
+    with pytest.raises(InputError, match="more entries than the limit"):
+        read_matrix(write("table.npy", stream.getvalue()))
