@@ -62,8 +62,8 @@ def check(model: Model, proof: Proof, budget: Budget) -> Bounds:
     if model.offset == -math.inf:
         return ZERO
     with np.errstate(all="ignore"):  # Bounds rejects the NaN that a bad witness leads to
-        view = proof.view(model)
         try:
+            view = proof.view(model)
             return proof.bound(view, budget.deeper()).widened(view.slack)
         except np.linalg.LinAlgError as error:
             raise Rejected(f"a matrix of the witness cannot be factored: {error}") from None

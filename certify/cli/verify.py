@@ -3,10 +3,11 @@
 import click
 
 from certify.checker.bounds import Bounds
+from certify.checker.budget import GIGABYTE, Budget
 from certify.cli import options, report
 from certify.cli.output import complain, say_json, say_rows
 from certify.formats.load import load
-from certify.queries.verify import read_certificate, verify
+from certify.queries.verify import read_certificate
 
 
 @click.command("verify")
@@ -31,7 +32,7 @@ def command(
     given = {"beta": beta, "evidence": evidence, "format": format}
     recorded = {name: getattr(certificate.reading, name) for name, value in given.items() if value is None}
     instance = load(file, **(given | recorded))  # type: ignore[arg-type]
-    answer = verify(instance, certificate, memory=memory)
+    answer = certificate.check(instance, Budget(memory=memory * GIGABYTE))
     if taken := [f"--{name}" for name, value in recorded.items() if value is not None]:
         complain(f"note: the model was read with the certificate's {' and '.join(taken)}")
     if not isinstance(answer, Bounds):

@@ -33,9 +33,9 @@ class Result(Bounds):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during `check`. It carries the best interval proved so far."""
+    """Ctrl-C during a query. It carries the best answer proved so far."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Any) -> None:
         super().__init__()
         self.result = result
 

@@ -95,7 +95,7 @@ class Session:
         certificate = Certificate.of(self.instance, statement)
         answer = replace(answer, certificate=certificate, notes=tuple(dict.fromkeys(self.notes)))
         if self.interrupted:
-            raise Interrupted(answer)  # type: ignore[arg-type]
+            raise Interrupted(answer)
         return answer
 
 

@@ -17,10 +17,9 @@ def verify(model: Any, certificate: Certificate | bytes | str | os.PathLike[str]
 
     The certificate is an object, its bytes, or a path. InputError means unreadable, and Rejected means wrong.
     """
-    if isinstance(certificate, bytes):
-        certificate = Certificate.decode(certificate)
-    elif not isinstance(certificate, Certificate):
-        certificate = read_certificate(certificate)
+    if isinstance(certificate, Certificate):
+        certificate = certificate.encode()  # so that only its data counts, whatever objects it was built from
+    certificate = Certificate.decode(certificate) if isinstance(certificate, bytes) else read_certificate(certificate)
     return certificate.check(as_instance(model), Budget(memory=memory * GIGABYTE))
 
 

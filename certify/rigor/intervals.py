@@ -111,6 +111,7 @@ class Interval:
 
 def product(a: Floats, b: Floats) -> Interval:
     """The matrix or dot product of two exact arrays, whatever order of summation BLAS chooses."""
+    a, b = np.asarray(a, np.float64), np.asarray(b, np.float64)  # other types round differently, or wrap
     size_a, size_b = np.abs(a), np.abs(b)
     scale = up(1 + up(float(size_a.max(initial=0.0) + size_b.max(initial=0.0))))
     return Interval.around(a @ b, _dot_error(size_a @ size_b, a.shape[-1], scale))

@@ -101,3 +101,8 @@ def test_an_unusual_floating_point_mode_is_refused(bits, reason):
     finally:
         libm.fesetenv(usual)
     floats.require_ieee()
+
+
+@pytest.mark.parametrize("values", [np.full(100_000, 0.577, np.float32), np.full(3, 2**31 + 1, np.int64) * 2])
+def test_products_of_other_types_are_done_in_doubles(values):
+    assert holds(product(values, values), len(values) * Fraction(values[0].item()) ** 2)
