@@ -35,7 +35,7 @@ def bounds(corpus):
 
 
 def passes():
-    """The same order, and at most i variables in a table. A pass goes forward and back, and updates shifts and weights."""
+    """One order, and at most i variables in a table. A pass goes both ways, and updates shifts and weights."""
     for family, size in FAMILIES.items():
         model = certify.load(certify.generate(family, size, seed=1, field=0.25)).model.as_factors
         order = greedy_order(graph_of(model), model.states.tolist()).variables

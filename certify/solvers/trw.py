@@ -13,12 +13,13 @@ SWEEPS = 10
 def solve(ledger: Ledger, budget: Budget) -> None:
     if ledger.settled:
         return
-    from certify.solvers.mini_bucket.ladder import anneal
+    from certify.solvers.mini_bucket.ladder import anneal, planning_bytes
     from certify.solvers.mini_bucket.plans import Classical
     from certify.solvers.mini_bucket.tuning import Tuner
 
     if "trw" not in ledger.memo:
         model = ledger.model.as_factors
+        budget.demand(memory=planning_bytes(model))
         # In this order each variable has a later neighbour, so that every forest spans the graph.
         plan = Classical(model, sweep_order(graph_of(model))).plan(0, 0, budget)
         ledger.memo["trw"] = Tuner(model, plan, +1, budget)

@@ -3,6 +3,7 @@ the later ones that will matter most to it."""
 
 import heapq
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -41,20 +42,28 @@ class Rehearsal:
         self.strengths: list[dict[int, float]] = [{} for _ in range(model.n)]
         # Paths between two variables may add up or cancel, so both their sum of squares and their sum are kept.
         self._paths: dict[tuple[int, int], tuple[float, float]] = {}
+        self._costs: list[float | None] = []
+        self._queue: list[tuple[float, int]] = []
+        self._steps = self._play(model)
+
+    def finish(self, budget: Budget) -> "Rehearsal":
+        for _ in self._steps:
+            budget.poll()
+        return self
+
+    def _play(self, model: FactorGraph) -> Iterator[None]:
         variables, at = model.scopes.tolist(), model.scope_starts.tolist()
         for f, coupling in enumerate(couplings_of(model).tolist()):
             for a, b in combinations(sorted(variables[at[f] : at[f + 1]]), 2):
                 self._couple(a, b, coupling**2, coupling)
-        self._costs: list[float | None] = [self._cost(v) for v in range(model.n)]
-        self._queue = sorted((cost, v) for v, cost in enumerate(self._costs))
-
-    def finish(self, budget: Budget) -> "Rehearsal":
+            yield
+        costs = [self._cost(v) for v in range(model.n)]
+        self._costs, self._queue = list(costs), sorted(zip(costs, range(model.n), strict=True))
         while self._queue:
-            budget.poll()
             cost, v = heapq.heappop(self._queue)
             if cost == self._costs[v]:
                 self._eliminate(v)
-        return self
+                yield
 
     def _eliminate(self, v: int) -> None:
         around = self.strengths[v]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from certify.checker.budget import Budget
 from certify.model import FactorGraph
-from certify.solvers.mini_bucket.influence import STYLES, Rehearsal, Style
+from certify.solvers.mini_bucket.influence import DEPTH, STYLES, Rehearsal, Style
 from certify.solvers.mini_bucket.plans import Classical, Planner, Windows
 from certify.solvers.mini_bucket.tuning import Tuner
 from certify.solvers.orders import graph_of, greedy_order
@@ -24,6 +24,15 @@ TRIAL_SHARE = 0.12
 """Of the time, for the competition on each rung."""
 
 BYTES_PER_ENTRY = 48
+
+
+def planning_bytes(model: FactorGraph) -> float:
+    """For the sets and lists of one planner and one plan."""
+    return 6000.0 * model.n + 200.0 * float(model.arities @ model.arities)
+
+
+def is_dense(model: FactorGraph) -> bool:
+    return int(model.arities @ (model.arities - 1)) > 4 * DEPTH * model.n
 
 
 class Planners:
@@ -42,12 +51,16 @@ class Planners:
 
     def _make(self, style: Style | None, budget: Budget) -> Planner:
         model = self.model
+        budget.demand(memory=planning_bytes(model))
         if style is None:
-            order = greedy_order(graph_of(model), model.states.tolist(), max_width=64, budget=budget)
+            order = greedy_order(
+                graph_of(model), model.states.tolist(), not is_dense(model), max_width=64, budget=budget
+            )
             return Classical(model, order.variables)
         if style not in self._rehearsals:
             self._rehearsals[style] = Rehearsal(model, style)
-        return Windows(model, self._rehearsals[style].finish(budget))
+        self._rehearsals[style].finish(budget)
+        return Windows(model, self._rehearsals.pop(style))
 
 
 @dataclass
@@ -66,8 +79,8 @@ class Ladder:
         self.planners, self.side, self.limit, self.cooling = planners, side, limit, cooling
         model = planners.model
         self.styles: list[Style | None] = list(STYLES)
-        if side > 0:  # classical mini-buckets do best where pair couplings say little
-            self.styles.insert(0 if model.as_ising is None else len(STYLES), None)
+        if side > 0:  # classical mini-buckets do best where pair couplings say little, or are too many to keep
+            self.styles.insert(0 if model.as_ising is None or is_dense(model) else len(STYLES), None)
         self.bottom = max(1e5, 64 * model.n, 2 * len(model.values))
         self.runs: dict[Style | None, dict[float, Run]] = {style: {} for style in self.styles}
         self.finished = False
@@ -94,7 +107,7 @@ class Ladder:
                 return
 
     def _room(self, budget: Budget) -> float:
-        return budget.memory / BYTES_PER_ENTRY
+        return max(budget.memory - 2 * planning_bytes(self.planners.model), budget.memory / 8) / BYTES_PER_ENTRY
 
     def _seconds(self, style: Style | None, entries: float) -> float:
         run = self.runs[style][entries]

@@ -15,8 +15,8 @@ from certify.solvers.mini_bucket.influence import Rehearsal, couplings_of
 LARGEST_SHIFT = 2**12
 """Entries. Shifts are written in the certificate."""
 
-OPEN_PARTS = 4
-"""A factor is offered to so many of the first mini-buckets, and of the last."""
+OPEN_PARTS = 6
+"""A table is offered to at most so many mini-buckets: the first, and the newest."""
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,16 @@ class Planner:
         """The mini-buckets of `v`, linked to the first."""
         budget.poll()
         parts: list[Region] = []
+        sizes: dict[Region, int] = {}
         for scope, item in items:
-            near = sorted(parts[:OPEN_PARTS] + parts[OPEN_PARTS:][-OPEN_PARTS:], key=lambda p: len(scope - p.scope))
-            part = next((p for p in near if scope <= p.scope or self._size(p.scope | scope) <= limit), None)
+            part, least = None, math.inf
+            for other in parts if len(parts) <= OPEN_PARTS else parts[:1] + parts[1 - OPEN_PARTS :]:
+                growth = self._size(scope - other.scope)
+                if growth < least and (growth == 1 or growth * sizes[other] <= limit):
+                    part, least = other, growth
             if part is None:
                 parts.append(part := Region({v}, {v}))
+            sizes[part] = sizes.get(part, self.states[v]) * self._size(scope - part.scope)
             part.scope |= scope
             if isinstance(item, Region):
                 item.parent = part
