@@ -87,6 +87,8 @@ def _bounded(session: Session, laws: Laws) -> Marginals:
     for law, (cutoff, found) in dict(walks.best).items():
         cutoffs[law] = cutoff
         laws.narrow(law, found)
+    if walks.open.any() and not walks.seconds[1]:
+        session.notes.append("the time ran out before every variable had been reached")
     if np.any(laws.model.as_factors.values == -np.inf):
         session.notes.append("the tables hold zeros: the bounds assume that some state has positive weight")
     return Marginals(laws.asked.ravel(), None, cutoffs if cutoffs.any() else None, cases)

@@ -1,6 +1,7 @@
 """`certify.sweep`: log Z, energy and entropy against beta."""
 
 import time
+from collections import deque
 from concurrent import futures
 from typing import Any
 
@@ -60,17 +61,19 @@ class _Points:
         new = [beta for beta in np.unique(np.maximum(betas, self.least)).tolist() if beta not in self.proved]
         if self.executor is not None and new:
             self._prove_elsewhere(self.executor, new)
-        left = [beta for beta in new if beta not in self.proved]
-        for k, beta in enumerate(left):
-            if optional and session.remaining == 0:
-                break
-            model = session.instance.at_beta(beta).model
-            self.last = session.proved(model, session.remaining / (len(left) - k), like=self.last)
-            require_law(self.last.bounds)
-            if beta not in self.proved or self.last.bounds.width < self.proved[beta][1].width:
-                self.proved[beta] = outcome(self.last)
-            if k == 0 and not (optional or self.last.settled):
-                left.append(beta)  # its time went on loading the solvers, so it gets another turn
+        left = deque(beta for beta in _coarse_first(new) if beta not in self.proved)
+        shortest = 0.0
+        while left and not (optional and session.remaining == 0):
+            seconds, beta, before = max(session.remaining / len(left), shortest), left.popleft(), session.remaining
+            ledger = self.last = session.proved(session.instance.at_beta(beta).model, seconds, like=self.last)
+            require_law(ledger.bounds)
+            first_try = beta not in self.proved
+            if first_try or ledger.bounds.width < self.proved[beta][1].width:
+                self.proved[beta] = outcome(ledger)
+            if first_try and ledger.upper.proof is None and before - session.remaining > seconds > 0:
+                # Too short to give anything. Fewer points with bounds are better, as convexity fills in the rest.
+                shortest = 1.5 * seconds
+                left.insert(min(2, len(left)), beta)
 
     def _prove_elsewhere(self, executor: futures.Executor, betas: list[float]) -> None:
         """A point whose task fails is left for this process."""
@@ -97,3 +100,9 @@ def _proved_at(
     """The deadline is a time of day, because a monotonic clock means nothing on another machine."""
     session = Session(instance.at_beta(beta), max(min(seconds, deadline - time.time()), 1e-3), memory, methods)
     return outcome(session.proved(session.instance.model, session.remaining))
+
+
+def _coarse_first(betas: list[float]) -> list[float]:
+    """The last, the first, and then ever finer subdivisions, so that any beginning covers the range."""
+    inner = sorted(range(1, len(betas) - 1), key=lambda k: -(k & -k))
+    return [betas[k] for k in dict.fromkeys([len(betas) - 1, 0, *inner])] if betas else []

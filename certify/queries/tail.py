@@ -8,6 +8,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from certify.checker.bounds import Bounds
+from certify.checker.budget import Budget
 from certify.checker.question import require_law
 from certify.checker.statements.tail import Chance, Tail
 from certify.errors import InputError
@@ -15,6 +17,7 @@ from certify.formats.observations import read_vector
 from certify.model import Ising
 from certify.model.instance import Instance
 from certify.queries.session import Methods, Session, outcome
+from certify.solvers import mean_field
 from certify.solvers.ledger import Ledger
 
 STATISTICS = ("magnetisation", "energy")
@@ -22,7 +25,11 @@ GOLDEN = (math.sqrt(5) - 1) / 2
 REACH = 7.0
 """Tilts are sinh(u) over a rough standard deviation of the statistic, with |u| up to this."""
 
-TRIALS, EXACT_TRIALS = 12, 26
+MANY, SOME, FEW = 26, 12, 4
+"""Trials: where log Z is exact and quick; of mean field, for a guess; and of upper bounds around that guess."""
+
+DOUBT = (0.2, 1.5)
+"""The best tilt is sought between these multiples of the guess."""
 
 
 def tail(
@@ -43,29 +50,59 @@ def tail(
     session = Session(model, time_limit, memory, methods, executor)
     instance, question = session.instance, _question(statistic, at_least, at_most)
     question.tilted(instance)  # so that a bad question is refused before any time is spent
-    whole = session.proved(instance.model, session.remaining / 4, "lower")
+    before = session.remaining
+    whole = session.proved(instance.model, before / 4, "lower")
     require_law(whole.bounds)
-    tried: list[tuple[float, Tail, Ledger]] = []
+    search = _Search(session, question, whole)
+    if whole.settled and MANY * (before - session.remaining) < 2 * session.remaining:  # the first is the slowest
+        search.over_all_tilts(search.proved_exponent, session.remaining / 10, MANY)
+    else:
+        guess = search.over_all_tilts(search.guessed_exponent, session.remaining / 8 / SOME, SOME)
+        seconds = session.remaining / 2 / FEW
+        low, high = sorted(guess * factor for factor in DOUBT)
+        _golden_section(lambda tilt: search.proved_exponent(tilt, seconds), low, high, FEW)
+    if not search.tilted.settled:
+        search.proved_exponent(search.question.tilt, session.remaining)
+    return session.answered(search.question, [outcome(whole), outcome(search.tilted)])
 
-    def exponent(tilt: float, seconds: float) -> float:
-        trial = msgspec.structs.replace(question, tilt=tilt)
-        ledger = session.proved(trial.tilted(instance), seconds, "upper", like=tried[-1][2] if tried else whole)
-        value = trial.exponent(instance, whole.bounds, ledger.bounds)
-        tried[:] = [min([*tried, (value, trial, ledger)], key=lambda entry: entry[0])]
-        return value
 
-    spread, seconds = _spread(question, instance), 0.6 * session.remaining / TRIALS
-    has_zeros = question.statistic == "energy" and np.any(instance.base.as_factors.values == -np.inf)
-    least = -math.asinh(instance.beta * spread) if has_zeros else -REACH  # beta must stay positive then
+class _Search:
+    """Holds the best tilt so far, with the proofs about its model."""
 
-    def at(u: float) -> float:
-        return exponent(math.sinh(u) / spread, seconds) if session.remaining > 0 or not tried else math.inf
+    def __init__(self, session: Session, question: Tail, whole: Ledger) -> None:
+        self.session, self.instance, self.whole = session, session.instance, whole
+        self.question, self.exponent = question, math.inf
+        self.tilted = Ledger(question.tilted(self.instance), Budget())
+        has_zeros = question.statistic == "energy" and np.any(self.instance.base.as_factors.values == -np.inf)
+        self.least = -self.instance.beta if has_zeros else -math.inf  # zeros have no negative power
 
-    _golden_section(at, max(least, -REACH), REACH, EXACT_TRIALS if whole.settled else TRIALS)
-    if not tried[0][2].settled and session.remaining > 0:
-        exponent(tried[0][1].tilt, session.remaining)
-    _, question, tilted = tried[0]
-    return session.answered(question, [outcome(whole), outcome(tilted)])
+    def over_all_tilts(self, exponent: Callable[[float, float], float], seconds: float, trials: int) -> float:
+        spread = _spread(self.question, self.instance)
+        least = max(-REACH, math.asinh(self.least * spread))
+        return (
+            math.sinh(_golden_section(lambda u: exponent(math.sinh(u) / spread, seconds), least, REACH, trials))
+            / spread
+        )
+
+    def proved_exponent(self, tilt: float, seconds: float) -> float:
+        if self.session.remaining == 0:
+            return math.inf
+        trial = msgspec.structs.replace(self.question, tilt=max(tilt, self.least))
+        like = self.tilted if self.tilted.settled else self.whole
+        ledger = self.session.proved(trial.tilted(self.instance), seconds, "upper", like)
+        exponent = trial.exponent(self.instance, Bounds(0.0, 0.0), ledger.bounds)  # Z itself is common to all
+        if exponent < self.exponent:
+            self.question, self.exponent, self.tilted = trial, exponent, ledger
+        return exponent
+
+    def guessed_exponent(self, tilt: float, seconds: float) -> float:
+        """By mean field, which takes a small part of the time of an upper bound."""
+        if self.session.remaining == 0:
+            return math.inf
+        ledger = Ledger(msgspec.structs.replace(self.question, tilt=tilt).tilted(self.instance), self.session.budget)
+        self.session.run(lambda budget: mean_field.solve(ledger, budget), seconds)
+        log_z = ledger.bounds.lower if ledger.bounds.lower > -math.inf else ledger.bounds.upper
+        return log_z - tilt * self.question.threshold
 
 
 def _question(statistic: Any, at_least: float | None, at_most: float | None) -> Tail:
@@ -92,8 +129,8 @@ def _spread(question: Tail, instance: Instance) -> float:
     return spread if spread > 1e-50 else 1.0
 
 
-def _golden_section(function: Callable[[float], float], low: float, high: float, trials: int) -> None:
-    """Evaluate a function with one minimum ever closer to it."""
+def _golden_section(function: Callable[[float], float], low: float, high: float, trials: int) -> float:
+    """About where a function with one minimum has it."""
     left, right = high - GOLDEN * (high - low), low + GOLDEN * (high - low)
     at_left, at_right = function(left), function(right)
     for _ in range(trials - 2):
@@ -103,3 +140,4 @@ def _golden_section(function: Callable[[float], float], low: float, high: float,
         else:
             low, left, at_left = left, right, at_right
             at_right = function(right := low + GOLDEN * (high - low))
+    return left if at_left < at_right else right

@@ -243,6 +243,14 @@ def test_the_mean_energy_at_beta_zero_needs_no_proof():
     assert (curves.energy.lo[0], curves.energy.hi[0]) == pytest.approx((2, 2))
 
 
+def test_a_poor_knot_is_mended_by_the_chord_over_it():
+    instance = certify.load(certify.generate("sk", 10))
+    (proof,) = certify.check(instance, methods="exact").certificate.statement.proofs
+    knots = np.array([0.5, 1.0, 1.5])
+    curves = Sweep(knots, knots, proofs=[[proof], [], [proof]]).check(instance, Budget())
+    assert curves.log_z.hi[1] == pytest.approx(curves.log_z.hi[::2].mean())
+
+
 def test_ctrl_c_prints_what_is_proved(cli, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

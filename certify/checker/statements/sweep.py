@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from certify.arrays import Floats
+from certify.arrays import Floats, Ints
 from certify.checker.bounds import Bounds
 from certify.checker.question import Answer, Question, require_law
 from certify.errors import InputError, require
@@ -36,10 +36,11 @@ class Knots:
         with np.errstate(all="ignore"):  # a NaN says nothing, and `_narrowest` passes over it
             knots, beta = Interval.outward(self.betas, self.betas), Interval.outward(betas, betas)[:, None]
             side, own = np.sign(self.betas - betas[:, None]), self._slopes(self.betas, self.log_z)
-            # A convex function lies above its tangents, and below the chords of neighbouring knots.
+            # A convex function lies above its tangents, and below its chords.
             tangents = self.log_z + own * (beta - knots)
-            share = (beta - knots[:-1]) / (knots[1:] - knots[:-1])
-            chords = (1 - share) * self.log_z.hi[:-1] + share * self.log_z.hi[1:]
+            hull = _lower_hull(self.betas, self.log_z.hi)
+            share = (beta - knots[hull[:-1]]) / (knots[hull[1:]] - knots[hull[:-1]])
+            chords = (1 - share) * self.log_z.hi[hull[:-1]] + share * self.log_z.hi[hull[1:]]
             inside = (share.lo >= 0) & (share.hi <= 1)
             log_z = _narrowest(tangents, True, False, _narrowest(chords, False, inside, Interval.around(0.0, np.inf)))
             log_z = _narrowest(self.log_z, side == 0, side == 0, log_z)
@@ -104,6 +105,16 @@ class Sweep(Question, frozen=True, tag="sweep"):
 def _require_betas(betas: Floats, most: int = MAX_POINTS) -> None:
     if not (0 < len(betas) <= most and np.isfinite(betas).all()):
         raise InputError(f"a sweep needs between 1 and {most:,} finite values of beta")
+
+
+def _lower_hull(x: Floats, y: Floats) -> Ints:
+    """The points whose chords are lowest. Any choice would be sound."""
+    hull: list[int] = []
+    for c in range(len(x)):
+        while len(hull) > 1 and (y[b := hull[-1]] - y[a := hull[-2]]) * (x[c] - x[a]) > (y[c] - y[a]) * (x[b] - x[a]):
+            hull.pop()
+        hull.append(c)
+    return np.array(hull)
 
 
 def _narrowest(found: Interval, below: np.ndarray | bool, above: np.ndarray | bool, known: Interval) -> Interval:
