@@ -1,0 +1,93 @@
+"""The certificates of tests/certificates/ keep their verdicts and their answers, however they are computed."""
+
+import json
+import os
+import pkgutil
+import subprocess
+import sys
+
+import pytest
+
+from certify.checker import rules, statements
+from tests import magnified, stored
+from tests.forgery import places
+from tests.verdicts import gaps
+
+ROUNDING = 1e-10
+REPORT = """
+import json, numba, threadpoolctl
+from tests import stored
+answers = stored.answers()
+libraries = [found for found in threadpoolctl.threadpool_info() if found["internal_api"] == "openblas"]
+print(json.dumps([answers, libraries, numba.config.DISABLE_JIT]))
+"""
+
+
+def each(*kinds):
+    paths = [path for kind in kinds for path in stored.files(kind)]
+    return pytest.mark.parametrize("path", paths, ids=[path.stem for path in paths])
+
+
+def output_of(*arguments, **environment):
+    command, root = [sys.executable, *arguments], stored.FOLDER.parents[1]
+    return json.loads(subprocess.check_output(command, cwd=root, env=os.environ | environment))
+
+
+def differing(answers, record, tolerance):
+    expected = stored.recorded(record)
+    assert answers.keys() == expected.keys()
+    return [name for name in answers if not stored.agree(answers[name], expected[name], tolerance)]
+
+
+@each("accepted")
+def test_an_accepted_certificate_gives_its_recorded_answer_which_is_true(path):
+    instance, statement, answer = stored.verified(path)
+    assert gaps(stored.model_of(path), instance, statement, answer) is not None
+    assert stored.agree(stored.numbers(answer), stored.recorded("answers").get(path.stem, []), ROUNDING)
+
+
+@each("rejected", "unreadable")
+def test_a_refusal_gives_its_recorded_reason(path):
+    reason = stored.refusal(path)
+    assert reason.startswith(path.parent.name)
+    assert stored.recorded("reasons")[path.stem] in reason
+
+
+@pytest.mark.parametrize(("kind", "status"), [("accepted", 0), ("rejected", 1), ("unreadable", 2)])
+def test_the_command_gives_the_same_verdicts(cli, kind, status):
+    for path in stored.files(kind):
+        assert cli("verify", stored.model_of(path), path).status == status, path.name
+
+
+@pytest.mark.parametrize(("package", "key"), [(rules, "rule"), (statements, "about")])
+def test_every_rule_and_statement_has_an_accepted_certificate(package, key):
+    documents = [json.loads(path.read_bytes()) for path in stored.files("accepted")]
+    used = {node[field] for node, field in places(documents) if field == key}
+    assert used == {module.name.replace("_", "-") for module in pkgutil.iter_modules(package.__path__)}
+
+
+def test_every_charge_for_rounding_is_still_made():
+    """If a charge was changed on purpose, run `python -m tests.magnified --record`."""
+    assert differing(output_of("-Wignore", "-m", "tests.magnified"), "magnified", magnified.TOLERANCE) == []
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_with_other_thread_counts(threads):
+    answers, libraries, _ = output_of("-c", REPORT, OPENBLAS_NUM_THREADS=str(threads), OMP_NUM_THREADS=str(threads))
+    assert differing(answers, "answers", ROUNDING) == []
+    if {library["num_threads"] for library in libraries} != {threads}:
+        pytest.skip("this machine's BLAS did not take the thread count")
+
+
+def test_with_another_blas_kernel():
+    """Nehalem's has no fused multiply-add and short vectors, so it rounds unlike that of any recent processor."""
+    answers, libraries, _ = output_of("-c", REPORT, OPENBLAS_CORETYPE="Nehalem")
+    assert differing(answers, "answers", ROUNDING) == []
+    if {library["architecture"] for library in libraries} != {"Nehalem"}:
+        pytest.skip("this machine's BLAS has no such kernel")
+
+
+def test_without_the_compiler():
+    answers, _, interpreted = output_of("-Wignore", "-c", REPORT, NUMBA_DISABLE_JIT="1")
+    assert interpreted
+    assert differing(answers, "answers", ROUNDING) == []
