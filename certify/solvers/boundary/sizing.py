@@ -44,7 +44,11 @@ def sweep(ledger: Ledger, budget: Budget, spins: FactorGraph, layout: Layout) ->
         excess, ladder.exponent = max(ledger.bounds.upper - estimate, enough), max(ladder.exponent, 0.9)
         affordable = ladder.affordable_growth(0.5 * budget.remaining / NORMS_COST, budget.memory / 2)
         growth = max(min(affordable, (excess / enough) ** 3), 1.0)  # the excess falls like the cube root of the time
-        upper, excess, pass_seconds = ladder.grown(growth), excess / growth ** (1 / 3), growth * ladder.seconds
+        upper, excess, pass_seconds = (
+            ladder.grown(growth, budget.memory / 2),
+            excess / growth ** (1 / 3),
+            growth * ladder.seconds,
+        )
     if excess > hopeless or ledger.settled:
         return
 

@@ -17,8 +17,14 @@ from certify.solvers.ledger import Ledger
 LEAST_GROWTH, MOST_GROWTH = 1.4, 10.0
 """In time, from one pass to the next."""
 
-FILL = 0.8
+FILL = 0.7
 """The share of the time left that a final pass aims at."""
+
+MEMORY_MARGIN = 2.0
+"""Memory grows at most in proportion to the entries, but they grow faster than the time of a cheap pass."""
+
+BYTES_AN_ENTRY = 200
+"""What a step takes for each entry of its message, with the partial sums and the parts."""
 
 HEADROOM = 3
 """How many spins more than the average a message may keep."""
@@ -52,20 +58,23 @@ class Ladder:
                 return
             if growth > MOST_GROWTH:  # leave room for a final pass
                 growth = min(max(growth / MOST_GROWTH, 2 * LEAST_GROWTH), MOST_GROWTH)
-            self._step(ledger, growth)
+            self._step(ledger, growth, budget.memory)
 
     def affordable_growth(self, seconds: float, memory: float) -> float:
-        return min(seconds / self.slowdown, memory / self.bytes_a_second, 1e4) / self.seconds
+        return min(seconds / self.slowdown, memory / (MEMORY_MARGIN * self.bytes_a_second), 1e4) / self.seconds
 
-    def grown(self, growth: float) -> Incomplete:
+    def grown(self, growth: float, memory: float) -> Incomplete:
         """A proof that should take so many times as long as the last."""
-        kept = round(math.log2(self.entries_a_second * self.seconds * growth)) + HEADROOM
-        kept = min(kept, self.proof.kept + int(math.log2(growth) + 0.25))  # in case the price holds nothing back
+        kept = self.proof.kept + int(math.log2(growth) + 0.25)
+        average = math.log2(self.entries_a_second * self.seconds)
+        if average < self.proof.kept - 1:  # the price keeps the time in hand, so the limit can be generous
+            kept = max(kept, round(average + math.log2(growth)) + HEADROOM)
+        kept = min(kept, int(min(math.log2(memory / BYTES_AN_ENTRY + 1), MOST_KEPT)))
         price = self.proof.price / growth ** (1 / self.exponent)
-        return replace(self.proof, kept=min(max(kept, 0), MOST_KEPT), price=price)
+        return replace(self.proof, kept=kept, price=price)
 
-    def _step(self, ledger: Ledger, growth: float) -> None:
-        self.proof, clock, start = self.grown(growth), time.monotonic(), time.thread_time()
+    def _step(self, ledger: Ledger, growth: float, memory: float) -> None:
+        self.proof, clock, start = self.grown(growth, memory), time.monotonic(), time.thread_time()
         bounds = ledger.submit("incomplete", self.proof)
         seconds = max(time.thread_time() - start, 1e-4)
         self.slowdown = max(1.0, (time.monotonic() - clock) / seconds)
