@@ -79,7 +79,7 @@ class Regions(Witness, frozen=True):
         rows = _products(np.where(in_row, 1.0, dims), self.arities)
         map_sizes = (rows + sizes / rows)[owners]
         entries = table_sizes.sum() + 2 * sizes.max(initial=0.0)
-        budget.demand(memory=8 * entries + 4 * map_sizes.sum(), work=sizes[owners].sum() + 100 * sizes.sum())
+        budget.demand(memory=9 * entries + 4 * map_sizes.sum(), work=sizes[owners].sum() + 100 * sizes.sum())
         require(entries < 2**32, "the tables are too large to index")
 
         # The stride, in each term's own table, of each variable of the region that it is added to.

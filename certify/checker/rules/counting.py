@@ -11,7 +11,8 @@ from certify.rigor.elementary import log
 from certify.rigor.floats import gamma, magnitude, rounding_error, sum_up
 from certify.rigor.intervals import Interval
 
-BYTES_PER_ENTRY = 64
+BYTES_PER_ENTRY = 112
+"""Most of it goes on the intervals of the trivial bound."""
 
 
 class Counting(IsingRule, frozen=True, tag="counting"):

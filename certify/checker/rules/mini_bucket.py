@@ -12,16 +12,17 @@ from certify.checker.passes.regions import Regions
 from certify.checker.proof import FactorRule, require_distinct, require_length
 from certify.errors import require
 from certify.model import FactorGraph
-from certify.model.factors import largest_finite
 from certify.model.terms import MAX_ENERGY
 from certify.rigor.elementary import log
-from certify.rigor.floats import gamma, magnitude, sum_up, up
+from certify.rigor.floats import gamma, magnitude, require_ieee, sum_up, up
 from certify.rigor.intervals import Interval
 
 LEAST_WEIGHT = 2.0**-40
 """In effect a maximum. Its negative is in effect a minimum."""
 
 ENTRIES_BETWEEN_POLLS = 2**22
+LONGEST_REGION = 2**34
+"""In entries times terms. The clock is not read inside a region."""
 
 
 class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
@@ -48,6 +49,7 @@ class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
 
     def peak(self, model: FactorGraph, budget: Budget) -> float:
         """An upper bound on the largest log weight of a state, slack included. Any positive weights will do."""
+        require_ieee()
         require(np.all(self.weights > 0), "a bound on the largest weight needs positive weights")
         if model.offset == -math.inf:
             return -math.inf
@@ -63,10 +65,13 @@ class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
         require(np.all((sizes >= LEAST_WEIGHT) & (sizes <= 1)), "the size of a weight must be from 2⁻⁴⁰ to 1")
         require_length(self.shifts, int(layout.shift_starts[-1]) - len(model.values), "shifts")
         require(magnitude(self.shifts) <= MAX_ENERGY, "the shifts must be finite")
+        terms = np.diff(layout.term_starts)
+        work = layout.sizes * np.maximum(terms, 1)
+        require(np.all(work <= LONGEST_REGION), "one region of the proof is too long to be interrupted")
         pool = np.empty(layout.message_starts[-1])
         pool[: layout.message_starts[0]] = np.concatenate((model.values, self.shifts))
         table, totals = np.empty((2, layout.sizes.max(initial=0)))
-        for first, last in pairwise(batch_starts(layout.sizes).tolist()):
+        for first, last in pairwise(batch_starts(work).tolist()):
             budget.poll()
             evaluate(layout, first, last, self.weights, pool, table, totals)
         roots = pool[layout.message_starts[:-1][self.regions.parents == -1]]
@@ -74,11 +79,10 @@ class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
             return ZERO
 
         summands = layout.sizes // np.diff(layout.message_starts)
-        largest = largest_finite(
-            pool, np.concatenate((model.table_starts[:-1], layout.shift_starts[:-1], layout.message_starts))
-        )
-        terms = np.repeat(np.diff(layout.term_starts), np.diff(layout.term_starts))
-        in_sums = magnitude(up(terms * largest[layout.term_tables]))
+        starts = np.concatenate((model.table_starts[:-1], layout.shift_starts[:-1], layout.message_starts[:-1]))
+        pool[pool == -np.inf] = 0.0  # in place, as the budget has no room for a copy
+        largest = np.maximum.reduceat(np.abs(pool, out=pool), starts)
+        in_sums = magnitude(up(np.repeat(terms, terms) * largest[layout.term_tables]))
         in_logs = magnitude((log(summands) * 16 + 4 * summands + 16).hi)
         error = up(gamma(2) * sum_up(in_sums, in_logs, magnitude(largest[len(largest) - count :])))
         return Bounds.of(Interval.of(roots).sum() + model.offset).widened(error)

@@ -27,7 +27,7 @@ def summed_out(model: FactorGraph, order: Ints, budget: Budget) -> FactorGraph:
     arities, sizes = np.diff(program.scope_starts), np.diff(program.table_starts)
     left, kept = np.ones(len(sizes), bool), np.ones(model.n, bool)
     left[program.inputs] = kept[order] = False
-    budget.demand(memory=tables.nbytes + 48 * int(sizes[left].sum()))
+    budget.demand(memory=tables.nbytes + 112 * int(sizes[left].sum()))  # mostly for the trivial bound
     scopes = (np.cumsum(kept) - 1)[program.scopes[np.repeat(left, arities)]]
     values = tables[runs(program.table_starts[:-1][left], sizes[left])]
     return FactorGraph.of_logs(model.states[kept], arities[left], scopes, values, model.offset, program.error)
