@@ -45,7 +45,9 @@ class Budget:
         if not work <= MAX_WORK:
             raise TooLarge(f"the proof needs {work:.3g} operations; the limit on work is {MAX_WORK:.0e}")
 
-    def deeper(self) -> Budget:
+    def deeper(self, held: float) -> Budget:
+        """For a rule whose callers hold on to so many more bytes while it runs."""
         if self.depth >= MAX_DEPTH:
             raise TooLarge(f"the proof is nested too deeply; the limit on nesting is {MAX_DEPTH}")
-        return replace(self, depth=self.depth + 1)
+        self.demand(memory=held)
+        return replace(self, depth=self.depth + 1, memory=self.memory - held)

@@ -64,11 +64,16 @@ def check(model: Model, proof: Proof, budget: Budget) -> Bounds:
     with np.errstate(all="ignore"):  # Bounds rejects the NaN that a bad witness leads to
         try:
             view = proof.view(model)
-            return proof.bound(view, budget.deeper()).widened(view.slack)
+            held = sum(map(_bytes_of, {model, view})) if budget.depth else 0  # each level of nesting has its own model
+            return proof.bound(view, budget.deeper(held)).widened(view.slack)
         except np.linalg.LinAlgError as error:
             raise Rejected(f"a matrix of the witness cannot be factored: {error}") from None
         except InputError as error:
             raise Rejected(f"the witness leads to a model that is out of range: {error}") from None
+
+
+def _bytes_of(model: Model) -> int:
+    return sum(part.nbytes for part in list(vars(model).values()) if isinstance(part, np.ndarray))
 
 
 def check_all(model: Model, proofs: Iterable[Proof], budget: Budget) -> Bounds:

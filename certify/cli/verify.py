@@ -3,21 +3,35 @@
 import click
 
 from certify.checker.bounds import Bounds
-from certify.checker.budget import GIGABYTE, Budget
 from certify.cli import options, report
 from certify.cli.output import complain, say_json, say_rows
 from certify.formats.load import load
-from certify.queries.verify import read_certificate
+from certify.queries.verify import TIME_LIMIT, answer_of, read_certificate
 
 
 @click.command("verify")
 @click.argument("file", type=click.Path())
 @click.argument("cert", type=click.Path())
+@click.option(
+    "--time-limit",
+    type=options.Positive(),
+    default=TIME_LIMIT,
+    show_default=True,
+    metavar="S",
+    help="Reject a certificate that takes more seconds than this to check.",
+)
 @options.memory_option
 @options.reading_options
 @options.json_option
 def command(
-    file: str, cert: str, memory: float, beta: float | None, evidence: str | None, format: str | None, as_json: bool
+    file: str,
+    cert: str,
+    time_limit: float,
+    memory: float,
+    beta: float | None,
+    evidence: str | None,
+    format: str | None,
+    as_json: bool,
 ) -> int:
     """Check a certificate against its model, with no solver, and print what it proves.
 
@@ -28,11 +42,11 @@ def command(
     Example:
       certify verify data/sk_100.json sk_100.cert.json
     """
-    certificate = read_certificate(cert)
+    certificate = read_certificate(cert, memory)
     given = {"beta": beta, "evidence": evidence, "format": format}
     recorded = {name: getattr(certificate.reading, name) for name, value in given.items() if value is None}
     instance = load(file, **(given | recorded))  # type: ignore[arg-type]
-    answer = certificate.check(instance, Budget(memory=memory * GIGABYTE))
+    answer = answer_of(certificate, instance, memory, time_limit)
     if taken := [f"--{name}" for name, value in recorded.items() if value is not None]:
         complain(f"note: the model was read with the certificate's {' and '.join(taken)}")
     if not isinstance(answer, Bounds):
