@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from functools import singledispatch
+from functools import cache, singledispatch
 from typing import Any
 
 import numpy as np
@@ -83,10 +83,13 @@ def _marginals_document(answer: Probabilities) -> Document:
 
 
 def _law_text(law: Floats) -> str:
-    return "  ".join(
-        f"{','.join(map(str, state))}: [{floor_text(law[state][0], 6)}, {ceiling_text(law[state][1], 6)}]"
-        for state in np.ndindex(law.shape[:-1])
-    )
+    outcomes = zip(_outcome_names(law.shape[:-1]), law.reshape(-1, 2).tolist(), strict=True)
+    return "  ".join(f"{name}: [{floor_text(lower, 6)}, {ceiling_text(upper, 6)}]" for name, (lower, upper) in outcomes)
+
+
+@cache
+def _outcome_names(shape: tuple[int, ...]) -> list[str]:
+    return [",".join(map(str, outcome)) for outcome in np.ndindex(shape)]
 
 
 @rows.register

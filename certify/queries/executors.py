@@ -81,8 +81,15 @@ class Processes(ThreadPoolExecutor):
         return value
 
 
+def _exit_with_parent() -> None:
+    if (parent := multiprocessing.parent_process()) is not None:
+        parent.join()
+        os._exit(1)
+
+
 def _serve(pipe: Connection, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     threadpool_limits(threads)
     with suppress(EOFError, OSError):
         while True:

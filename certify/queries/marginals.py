@@ -81,14 +81,12 @@ def _bounded(session: Session, laws: Laws) -> Marginals:
     walks = _Walks(laws)
     session.run(walks.deepen, session.remaining / 8)
     cases = _cases(session, laws, walks.widths.copy())
-    walks.open &= _widths(laws) > walks.widths / 10  # walks will not catch up with much narrower cases
+    walks.open &= _widths(laws, laws.known) > walks.widths / 10  # walks will not catch up with much narrower cases
     session.run(walks.deepen, 0.97 * session.remaining)
-    cutoffs = np.zeros(len(laws.sizes))
-    for law, (cutoff, found) in dict(walks.best).items():
-        cutoffs[law] = cutoff
-        laws.narrow(law, found)
+    cutoffs, found = walks.best
+    laws.narrow(0, found)
     if walks.open.any() and not walks.seconds[1]:
-        session.notes.append("the time ran out before every variable had been reached")
+        session.notes.append("the time or the memory ran out before the walks had reached every variable")
     if np.any(laws.model.as_factors.values == -np.inf):
         session.notes.append("the tables hold zeros: the bounds assume that some state has positive weight")
     return Marginals(laws.asked.ravel(), None, cutoffs if cutoffs.any() else None, cases)
@@ -99,13 +97,13 @@ class _Walks:
 
     def __init__(self, laws: Laws) -> None:
         self.laws, self.cutoff, self.seconds = laws, FIRST_CUTOFF * DEEPENING, [0.0, 0.0]  # of the last two rounds
-        self.widths = _widths(laws)
+        self.widths = _widths(laws, laws.known)
         self.open, self.losses = self.widths > NARROW, np.zeros(len(laws.sizes), np.int64)
-        self.best: dict[int, tuple[float, Interval]] = {}
+        self.best: tuple[Floats, Interval] = np.zeros(len(laws.sizes)), laws.blank()
 
     def deepen(self, budget: Budget) -> None:
         while self.open.any() and self.cutoff > NARROW**2:
-            start, found = time.monotonic(), dict[int, Interval]()
+            start, found = time.monotonic(), self.laws.blank()
             cutoff = self.cutoff / DEEPENING ** self._steps(budget.remaining)
             try:
                 self.laws.walk(cutoff * self.open, budget, found)
@@ -123,18 +121,18 @@ class _Walks:
             return 1.0
         return float(np.clip(np.log(0.8 * remaining / last + 1e-9) / np.log(growth), 0.25, 2.0))
 
-    def _keep(self, found: dict[int, Interval], cutoff: float) -> None:
-        for law, bounds in found.items():
-            width = float(np.max(bounds.hi - bounds.lo))
-            if width < self.widths[law]:
-                self.best[law], self.widths[law], self.losses[law] = (cutoff, bounds), width, 0
-            else:
-                self.losses[law] += 1
+    def _keep(self, found: Interval, cutoff: float) -> None:
+        widths, (cutoffs, best) = _widths(self.laws, found), self.best
+        better = widths < self.widths  # a law that was not reached has NaN, and neither wins nor loses
+        self.losses = np.where(better, 0, self.losses + (widths >= self.widths))
+        self.widths, taken = np.fmin(widths, self.widths), better.repeat(self.laws.sizes)
+        best = Interval(np.where(taken, found.lo, best.lo), np.where(taken, found.hi, best.hi))
+        self.best = np.where(better, cutoff, cutoffs), best
         self.open &= (self.widths > NARROW) & (self.losses < 3)
 
 
-def _widths(laws: Laws) -> Floats:
-    return np.maximum.reduceat(laws.known.hi - laws.known.lo, laws.starts[:-1])
+def _widths(laws: Laws, bounds: Interval) -> Floats:
+    return np.maximum.reduceat(bounds.hi - bounds.lo, laws.starts[:-1])
 
 
 def _cases(session: Session, laws: Laws, widths: Floats) -> list[Cases]:
@@ -143,7 +141,7 @@ def _cases(session: Session, laws: Laws, widths: Floats) -> list[Cases]:
     cases: list[Cases] = []
     misses, left = 0, int(laws.sizes[order].sum())
     for law in order:
-        seconds = 0.9 * session.remaining / left
+        seconds = 0.7 * session.remaining / left
         if seconds < SHORTEST_CASE or misses > 2 + len(cases):
             break
         ledgers = [session.proved(model, seconds) for model in laws.outcomes(law)]

@@ -47,7 +47,7 @@ class Walker(NamedTuple):
 
     @staticmethod
     def of(graph: FactorGraph, budget: Budget) -> Walker:
-        budget.demand(memory=100.0 * (len(graph.values) + len(graph.scopes) + graph.n))
+        budget.demand(memory=200.0 * (len(graph.values) + len(graph.scopes) + graph.n))
         slots = np.argsort(graph.scopes, kind="stable")
         f = owners(graph)[slots]
         tables = np.zeros(len(slots), TABLE)
@@ -67,30 +67,53 @@ class Walker(NamedTuple):
         room, entries = np.empty((DEPTH + 1, 4, LARGEST_TABLE)), np.empty((DEPTH, LARGEST_TABLE), np.int64)
         return Walker(variables, tables, np.array(graph.scopes), weights, room, entries)
 
-    def law(self, variables: list[int], cutoff: float, budget: Budget) -> Interval:
-        """The joint law of these distinct variables. Walks end where their influence falls below `cutoff`."""
-        budget.poll()
-        first, rest = self.variables[variables[0]], variables[1:]
-        if first["cost"] > FUEL:
-            size = np.prod(self.variables["states"][variables])
-            return Interval(np.zeros(size), np.ones(size))
-        with np.errstate(all="ignore"):
-            _law(self, variables[0], 0, cutoff, FUEL)
-        law = Interval(*self.room[0, :2, : first["states"]].copy())
-        if not rest:
-            return law
-        parts = []
-        for state in range(first["states"]):
-            first["cursor"], first["late"] = HELD, state
-            parts.append(law[state] * self.law(rest, cutoff, budget))
-        first["cursor"] = FREE
-        return Interval(np.concatenate([part.lo for part in parts]), np.concatenate([part.hi for part in parts]))
+    def twin(self) -> Walker:
+        """One for another thread."""
+        return self._replace(
+            variables=self.variables.copy(), room=np.empty_like(self.room), entries=np.empty_like(self.entries)
+        )
+
+    def singles(self, variables: Ints, cutoffs: Floats, starts: Ints, found: Interval, budget: Budget) -> None:
+        """Write the law of each variable v into `found` from starts[v]. Walks end at an influence below cutoffs[v]."""
+        variables = variables[self.variables["cost"][variables] <= FUEL]
+        while len(variables):
+            budget.poll()
+            with np.errstate(all="ignore"):
+                variables = variables[_some_laws(self, variables, cutoffs, starts, found.lo, found.hi) :]
+
+    def pair(self, pair: Ints, cutoff: float, budget: Budget) -> Interval:
+        """The joint law of two variables, end to end."""
+        first, second = self.variables["states"][pair]
+        cutoffs, starts = np.full(len(self.variables), cutoff), np.zeros(len(self.variables), np.int64)
+        own = Interval(np.zeros(first), np.ones(first))
+        given = Interval(np.zeros((first, second)), np.ones((first, second)))
+        self.singles(pair[:1], cutoffs, starts, own, budget)
+        held = self.variables[pair[0]]
+        for state in range(first):
+            held["cursor"], held["late"] = HELD, state
+            self.singles(pair[1:], cutoffs, starts, given[state], budget)
+        held["cursor"] = FREE
+        joint = own[:, None] * given
+        return Interval(joint.lo.ravel(), joint.hi.ravel())
+
+
+@njit(cache=True, nogil=True)
+def _some_laws(w: Walker, variables: Ints, cutoffs: Floats, starts: Ints, lo: Floats, hi: Floats) -> int:
+    """Returns how many of the variables it did before it was time to look at the clock."""
+    spent = 0
+    for done, v in enumerate(variables):
+        if spent > FUEL // 8:
+            return done
+        spent += FUEL - _law(w, v, np.int64(0), cutoffs[v], np.int64(FUEL))
+        for s in range(w.variables[v]["states"]):
+            lo[starts[v] + s], hi[starts[v] + s] = w.room[0, 0, s], w.room[0, 1, s]
+    return len(variables)
 
 
 inlined = njit(inline="always", error_model="numpy")
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def _law(w: Walker, v: int, depth: int, cutoff: float, fuel: int) -> int:
     """Put bounds on the law of the free variable v in room[depth, :2]. Returns the fuel that is left."""
     variables, tables, scopes, weights, room, entries = w

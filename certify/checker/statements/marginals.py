@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -58,10 +59,8 @@ class Marginals(Statement, frozen=True, tag="marginals"):
             laws.narrow_all(backward.marginals(laws.joined, self.tree, budget))
         if self.cutoffs is not None:
             require_length(self.cutoffs, len(laws.sizes), "cutoffs")
-            walked: dict[int, Interval] = {}
-            laws.walk(self.cutoffs, budget, walked)
-            for law, found in walked.items():
-                laws.narrow(law, found)
+            laws.walk(self.cutoffs, budget, found := laws.blank())
+            laws.narrow(0, found)
         for cases in self.cases:
             require(0 <= cases.law < len(laws.sizes), "`law` names no variable or pair")
             require(len(cases.proofs) == laws.sizes[cases.law], "`proofs` must hold one list for each outcome")
@@ -87,15 +86,16 @@ class Laws:
         self.sizes = np.append(self.model.states, self.model.states[self.pairs].prod(axis=1))
         self.starts = starts_of(self.sizes)
         self.known = Interval(np.zeros(self.starts[-1]), np.ones(self.starts[-1]))
+        self._walker: Any = None
         if is_symmetric(self.model.as_factors):
             even = np.repeat(self.sizes == 2, self.sizes)
             self.known.lo[even] = self.known.hi[even] = 0.5
 
-    def scope(self, law: int) -> list[int]:
-        return [law] if law < self.model.n else self.pairs[law - self.model.n].tolist()
+    def scope(self, law: int) -> Ints:
+        return np.array([law]) if law < self.model.n else self.pairs[law - self.model.n]
 
     def outcomes(self, law: int) -> Iterator[Model]:
-        scope = np.array(self.scope(law))
+        scope = self.scope(law)
         return (self.model.conditioned(scope, np.array(state)) for state in np.ndindex(*self.model.states[scope]))
 
     @cached_property
@@ -117,15 +117,23 @@ class Laws:
         self.narrow(0, found.states)
         self.narrow(self.model.n, found.entries[len(self.model.as_factors.values) :])
 
-    def walk(self, cutoffs: Floats, budget: Budget, found: dict[int, Interval]) -> None:
-        """Put into `found` the bounds for each law with a positive cutoff, so that they outlast an OutOfTime."""
+    def blank(self) -> Interval:
+        return Interval(*np.full((2, self.starts[-1]), np.nan))
+
+    def walk(self, cutoffs: Floats, budget: Budget, found: Interval) -> None:
+        """Write into `found` the bounds for each law with a positive cutoff, so that they outlast an OutOfTime."""
         from certify.checker.passes.walks import Walker
+
+        shared = self._walker = self._walker or Walker.of(self.model.as_factors, budget)
 
         def work(lane: int) -> None:
             require_ieee()
-            walker = Walker.of(self.model.as_factors, replace(budget, memory=budget.memory / lanes))
-            for law in np.flatnonzero(cutoffs > 0)[lane::lanes].tolist():
-                found[law] = walker.law(self.scope(law), float(cutoffs[law]), budget)
+            walker = shared.twin()
+            laws, n = np.flatnonzero(cutoffs > 0)[lane::lanes], self.model.n
+            walker.singles(laws[laws < n], cutoffs, self.starts, found, budget)
+            for law in laws[laws >= n]:
+                joint, part = walker.pair(self.scope(law), cutoffs[law], budget), slice(*self.starts[law : law + 2])
+                found.lo[part], found.hi[part] = joint.lo, joint.hi
 
         lanes = min(cores(), 8)
         with ThreadPoolExecutor(lanes) as pool:
