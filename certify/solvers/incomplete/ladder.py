@@ -79,7 +79,7 @@ class Ladder:
         seconds = max(time.thread_time() - start, 1e-4)
         self.slowdown = max(1.0, (time.monotonic() - clock) / seconds)
         measured = self.exponent * math.log(seconds / self.seconds, growth)
-        self.exponent = min(max(measured + 0.05, self.exponent - 0.15, 0.5), 1.0)
+        self.exponent = min(max(measured + 0.12, self.exponent - 0.1, 0.5), 1.0)  # an overrun loses the pass
         score = score_of(self.proof, bounds)
         self.stalls = 0 if score > self.score else self.stalls + 1
         self.seconds, self.score = seconds, max(score, self.score)
