@@ -1,6 +1,7 @@
 """The rule `exact` and its two other passes, on random trees: every witness that fits must give the true answer."""
 
 import itertools
+import math
 import multiprocessing
 import random
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -220,3 +221,36 @@ def test_a_witness_cannot_demand_any_memory_work_or_time():
     small = certify.load(certify.generate("sk", 20, field=0.5)).model
     with pytest.raises(OutOfTime):
         check(small, replace(random_witness(small, random.Random(0)), sliced=np.arange(20)), Budget().within(0.1))
+
+
+@given(randoms, st.sampled_from((0, 250, 505, 512, 1020, 5000)), st.sampled_from((1, 3, 70)))
+def test_a_merge_has_no_more_error_than_its_count_of_roundings(random, spread, terms):
+    def table(variables, shape):
+        size = math.prod(shape)
+        values = np.array([random.choice((0, 1, 1, 1)) * random.uniform(0.5, 1) for _ in range(size)])
+        exponents = ints([random.choice((-spread, spread, random.randint(-spread, spread))) for _ in range(size)])
+        return tensors.centred(tensors.wide(variables, values.reshape(shape), exponents.reshape(shape), 0))
+
+    def rationals(tensor):
+        tensor = tensors.widened(tensor)
+        return np.frompyfunc(lambda m, e: m and Fraction(m) * Fraction(2) ** e, 2, 1)(tensor.values, tensor.exponent)
+
+    a, b = table([0, 1], (3, terms)), table([1, 2], (terms, 2))
+    with np.errstate(all="raise"):
+        result = tensors.contracted(a, b, [1], Budget()).transposed([0, 2])
+    exact = np.frompyfunc(Fraction, 1, 1)(rationals(a)) @ np.frompyfunc(Fraction, 1, 1)(rationals(b))
+    unit = Fraction(1, 2**53)
+    assert np.all(exact * (1 - unit) ** result.roundings <= rationals(result))
+    assert np.all(rationals(result) <= exact * (1 + unit) ** result.roundings)
+
+
+def test_roundings_that_all_go_one_way_are_covered():
+    """The same few roundings, made in each of many identical components, add up far beyond those of the last step."""
+    n, table = 2000, [math.log(0.3), math.log(0.7)]
+    model = certify.load(
+        {"kind": "factors", "states": [2] * n, "factors": [{"scope": [v], "log_table": table} for v in range(n)]}
+    ).model
+    merges = [t for v in range(n) for t in (v, n + v)] + list(range(2 * n, 4 * n - 2))
+    bounds = Exact(ints(merges), ints()).bound(model, Budget())  # without the model's slack, which would hide a miss
+    assert oracle.contains(bounds, n * sum(arb(entry).exp() for entry in table).log())
+    assert bounds.width < 1e-10

@@ -32,6 +32,9 @@ from certify.rigor.elementary import exp
 from certify.rigor.floats import TINY, gamma, require_ieee, sum_up
 from certify.rigor.intervals import Interval
 
+Parts = dict[tuple[int, tuple[tuple[int, int], ...]], Tensor]
+"""Pieces of outsides, by the tensor's number and the states of the sliced variables that it has."""
+
 NO_MARGINALS = "Z is 0, so there are no marginals"
 
 
@@ -72,31 +75,43 @@ def _outsides(tensors: Tensors, tree: Tree, budget: Budget) -> tuple[Tensor, Ten
     shared, each = memory_needed(tree)
     budget.demand(memory=shared + each)
     used: Tensors = {}
-    task = partial(_outsides_of_slices, merged(tensors, tree.shared, contracted, budget, used), tree.without_shared())
-    total, outsides = reduce(_both, over_slices(task, tree, shared, each, budget))
-    return total, _descended(outsides, used, tree.shared, budget)
+    merged(tensors, tree.shared, contracted, budget, used)
+    task = partial(_outsides_of_slices, tensors, tree.without_shared())
+    total, parts = reduce(_both, over_slices(task, tree, shared, each, budget))
+    return widened(total), _descended(_assembled(tensors, parts), used, tree.shared, budget)
 
 
-def _both(a: tuple[Tensor, Tensors], b: tuple[Tensor, Tensors]) -> tuple[Tensor, Tensors]:
-    return added(a[0], b[0]), {number: added(a[1][number], b[1][number]) for number in a[1]}
+def _outsides_of_slices(tensors: Tensors, tree: Tree, numbers: range, budget: Budget) -> tuple[Tensor, Parts]:
+    return reduce(_both, (_outsides_of_slice(tensors, tree.held(number), tree, budget) for number in numbers))
 
 
-def _outsides_of_slices(tensors: Tensors, tree: Tree, numbers: range, budget: Budget) -> tuple[Tensor, Tensors]:
-    total = wide((), np.array(0.0), 0, 0)
-    sums = {number: wide(t.variables, np.zeros(t.values.shape), 0, 0) for number, t in tensors.items()}
-    for held in map(tree.held, numbers):
-        used: Tensors = {}
-        end = merged(sliced(tensors, held), tree.repeated, contracted, budget, used)
-        total = added(total, widened(root(end, 1.0)))
-        for number, outside in _descended(
-            dict.fromkeys(end, Tensor((), np.array(1.0))), used, tree.repeated, budget
-        ).items():
-            whole, index = sums[number], sums[number].index(held)
-            part = whole.at(held)
-            part = added(part, widened(outside))
-            whole.values[index], whole.exponent[index] = part.values, part.exponent
-            whole.roundings = part.roundings
-    return total, sums
+def _outsides_of_slice(tensors: Tensors, held: dict[int, int], tree: Tree, budget: Budget) -> tuple[Tensor, Parts]:
+    used: Tensors = {}
+    end = merged(sliced(tensors, held), tree.repeated, contracted, budget, used)
+    outsides = _descended(dict.fromkeys(end, Tensor((), np.array(1.0))), used, tree.repeated, budget)
+    places = {number: tuple((v, held[v]) for v in t.variables if v in held) for number, t in tensors.items()}
+    return root(end, 1.0), {(number, places[number]): outside for number, outside in outsides.items()}
+
+
+def _both(a: tuple[Tensor, Parts], b: tuple[Tensor, Parts]) -> tuple[Tensor, Parts]:
+    """The sum of two results. It uses up the first."""
+    parts = a[1]
+    for key, part in b[1].items():
+        parts[key] = added(parts[key], part) if key in parts else part
+    return added(a[0], b[0]), parts
+
+
+def _assembled(tensors: Tensors, parts: Parts) -> Tensors:
+    """The outsides of the tensors that entered the slices, each part in its place."""
+    outsides = {number: part for (number, place), part in parts.items() if not place}
+    for number in tensors.keys() - outsides.keys():
+        outsides[number] = wide(tensors[number].variables, np.zeros(tensors[number].values.shape), 0, 0)
+    for (number, place), part in parts.items():
+        if place:
+            whole, index, piece = outsides[number], outsides[number].index(dict(place)), widened(part)
+            whole.values[index], whole.exponent[index] = piece.values, piece.exponent
+            whole.roundings = max(whole.roundings, piece.roundings)
+    return outsides
 
 
 def _descended(outsides: Tensors, used: Tensors, merges: list[Merge], budget: Budget) -> Tensors:
@@ -140,9 +155,8 @@ def _states(graph: FactorGraph, entries: Interval, budget: Budget) -> Interval:
     state += starts[graph.scopes[place]]
     uniform = 1 / graph.states
     uniform[variables] = 0.0
-    lo, hi = (
-        np.bincount(state, end[entry], starts[-1]) + np.repeat(uniform, graph.states)
-        for end in (entries.lo, entries.hi)
-    )
+    lo, hi = np.repeat(uniform, graph.states), np.repeat(uniform, graph.states)
+    lo += np.bincount(state, entries.lo[entry], starts[-1])
+    hi += np.bincount(state, entries.hi[entry], starts[-1])
     rounding = Interval.around(1.0, gamma(int(graph.sizes.max(initial=1))))
     return (Interval(lo, hi) * rounding).clip(0.0, hi > 0)

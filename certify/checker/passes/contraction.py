@@ -92,7 +92,7 @@ def memory_needed(tree: Tree) -> tuple[int, int]:
 
 def _sum_of_slices(tensors: Tensors, tree: Tree, numbers: range, budget: Budget) -> Tensor:
     ends = (merged(sliced(tensors, tree.held(number)), tree.repeated, contracted, budget) for number in numbers)
-    return reduce(added, (widened(root(end, 1.0)) for end in ends))
+    return reduce(added, (root(end, 1.0) for end in ends))
 
 
 def root(tensors: Tensors, empty: float) -> Tensor:
@@ -101,7 +101,8 @@ def root(tensors: Tensors, empty: float) -> Tensor:
 
 
 def log_of_total(network: Network, total: Tensor) -> Bounds:
-    """log Z from the computed sum of the products of the tables, as a wide tensor."""
+    """log Z from the computed sum of the products of the tables."""
+    total = widened(total)
     if total.values == 0:
         return ZERO
     graph, exponent = network.graph, int(total.exponent) + network.mirrored

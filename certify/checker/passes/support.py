@@ -12,6 +12,9 @@ from certify.model import FactorGraph
 BYTES_PER_READING = 64
 """Memory for one pair of a table entry and a variable of its scope, temporaries included."""
 
+READING_WORK = 100
+"""One such pair takes about as long, in each round, as this many operations in a matrix product."""
+
 
 def owners(graph: FactorGraph) -> Ints:
     """For each place in `graph.scopes`, its table."""
@@ -48,6 +51,7 @@ def supported(graph: FactorGraph, allowed: Bools, rounds: int, budget: Budget) -
     slots = starts_of(counts)  # a slot is a place with one state of its variable
     state_of_slot, watched = runs(first, counts), runs(slots[places], counts[places])
     slot = slots[place] + state
+    budget.demand(work=READING_WORK * min(rounds, len(allowed)) * (len(slot) + len(state_of_slot)))
     state, allowed = state_of_slot[slot], allowed.copy()
     for _ in range(rounds):
         budget.poll()

@@ -107,7 +107,13 @@ def shifted(values: Floats, exponents: Ints) -> Floats:
 
 
 def added(a: Tensor, b: Tensor) -> Tensor:
-    """The sum of two wide tensors with the same axes."""
+    """The sum of two tensors with the same axes."""
+    if WIDE not in (a.spread, b.spread):
+        spread = max(a.spread, b.spread + abs(b.exponent - a.exponent)) + 1
+        if spread <= MAX_SPREAD:
+            total = np.asarray(a.values + b.values * math.ldexp(1.0, b.exponent - a.exponent))
+            return Tensor(a.variables, total, a.exponent, spread, max(a.roundings, b.roundings) + 1)
+    a, b = widened(a), widened(b)
     top = np.maximum(a.exponent, b.exponent)
     total = shifted(a.values, a.exponent - top) + shifted(b.values, b.exponent - top)
     return wide(a.variables, total, top, max(a.roundings, b.roundings) + 2)
