@@ -1,6 +1,5 @@
 """The dual solver beside CVXPY and SCS, a dense model of 2,000 spins, and the start-up time."""
 
-import json
 import math
 import tempfile
 from pathlib import Path
@@ -8,17 +7,18 @@ from pathlib import Path
 import numpy as np
 
 import certify
-from benchmarks.harness import parser, print_table, run_certify, timed
-from certify.solvers.relaxations.reference import solve_program
+from benchmarks.harness import CERTIFY, parser, print_table, run_certify, run_process, timed
 
 
 def saved(folder, n, beta):
     path = folder / f"sk_{n}_{beta}.json"
-    path.write_text(json.dumps(certify.generate("sk", n, seed=n, coupling=beta)))
+    run_process(CERTIFY, "generate", "sk", n, "--seed", n, "--coupling", beta, "-o", path)
     return path
 
 
 def in_process(folder):
+    from certify.solvers.relaxations.reference import solve_program
+
     for beta in (0.5, 1.0, 2.0):
         instance = certify.load(saved(folder, 100, beta))
         result, ours = timed(certify.check, instance, methods=["logdet"], repeats=3)
@@ -52,6 +52,7 @@ def sizes(folder):
 if __name__ == "__main__":
     parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as name:
+        # These go first, because a child's peak memory is never reported as less than its parent's.
+        print_table(["spins", "options", "methods", "width", "seconds", "GB", "verify (s)"], sizes(Path(name)))
         header = ["SK model", "`logdet`, proved (s)", "CVXPY and SCS (s)", "speed-up", "relative difference"]
         print_table(header, (row for rows in (in_process, whole_command) for row in rows(Path(name))))
-        print_table(["spins", "options", "methods", "width", "seconds", "GB", "verify (s)"], sizes(Path(name)))

@@ -1,5 +1,6 @@
 """Handing a solver a smaller model with the same Z. Its proofs reach the ledger inside the rule that says why."""
 
+import contextlib
 import heapq
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +14,7 @@ from certify.checker.budget import Budget
 from certify.checker.proof import Proof
 from certify.checker.rules.decimate import LEGS, Decimate, decimated
 from certify.checker.rules.twin import Twin, pinned
+from certify.errors import TooLarge
 from certify.model import FactorGraph, Ising, Model
 from certify.solvers.ledger import Ledger
 
@@ -37,16 +39,13 @@ class InnerLedger(Ledger):
         return self.outer.submit(method, self.wrap([proof]))
 
 
-def solve(ledger: Ledger, budget: Budget, solve: Callable[[Ledger, Budget], None]) -> None:
-    solve(reduced(ledger, budget), budget)
-
-
 def reduced(ledger: Ledger, budget: Budget) -> Ledger:
     """The ledger for what is left once the variables that cost nothing are summed out; `ledger` if there are few."""
     if "reduced" not in ledger.memo:
         inner = ledger
         if inner.model.as_ising is None and inner.model.offset > -np.inf:
-            inner = _without_enclosed(inner, inner.model.as_factors, budget)
+            with contextlib.suppress(TooLarge):
+                inner = _without_enclosed(inner, inner.model.as_factors, budget)
         if inner.model.as_ising is not None:
             inner = _without_stars(inner, inner.model.as_ising, budget)
         ledger.memo["reduced"] = inner

@@ -42,7 +42,7 @@ def exactly(ledger, budget):
 @settings(max_examples=50)
 @given(MODELS)
 def test_the_reduced_model_has_the_same_z(document):
-    ledger = solved(document, lambda ledger, budget: reduction.solve(ledger, budget, exactly), seconds=60)
+    ledger = solved(document, lambda ledger, budget: exactly(reduction.reduced(ledger, budget), budget), seconds=60)
     assert_exact(ledger.bounds, document)
 
 
@@ -117,3 +117,9 @@ def test_private_variables_of_pairs_leave_an_ising_model():
     factors += [{"scope": [k, (k + 2) % 5], "table": [1, 2, 3, 4]} for k in range(5)]
     model = certify.load({"kind": "factors", "states": [2] * 5 + [3] * 5, "factors": factors}).model
     assert reduction.reduced(Ledger(model, Budget()), Budget()).model.as_ising.n == 5
+
+
+def test_a_reduction_that_does_not_fit_in_memory_is_left_out():
+    ledger = Ledger(certify.load(certify.generate("potts", 2) | {"states": [3] * 6}).model, Budget())
+    assert reduction.reduced(ledger, Budget(memory=1)) is ledger
+    assert reduction.reduced(Ledger(ledger.model, Budget()), Budget()).model.n < 6
