@@ -121,4 +121,4 @@ def many_numbers():
 
 @demand
 def many_pairs():
-    return loose(2), '{"about":"marginals","pairs":[' + "0,1," * 7_000_000 + "0,1]}", "limit"
+    return loose(2), '{"about":"marginals","pairs":[' + "0,1," * 7_000_000 + "0,1]}", "--memory"

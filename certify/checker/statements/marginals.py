@@ -29,6 +29,7 @@ from certify.rigor.floats import gamma, require_ieee
 from certify.rigor.intervals import Interval
 
 MAX_OUTCOMES = 30_000_000
+BYTES_PER_OUTCOME = 170
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ class Marginals(Statement, frozen=True, tag="marginals"):
     @rejecting_bad_input()
     def check(self, instance: Instance, budget: Budget) -> Probabilities:
         laws = Laws(instance, self.pairs)
+        budget.demand(memory=BYTES_PER_OUTCOME * max(float(laws.starts[-1]), 2.0 * len(self.pairs)))
         if self.tree is not None:
             laws.narrow_all(backward.marginals(laws.joined, self.tree, budget))
         if self.cutoffs is not None:
