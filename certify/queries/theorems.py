@@ -24,8 +24,7 @@ from certify.queries.running import budget_for, run_until_deadline
 from certify.rigor.elementary import log
 from certify.rigor.floats import down, up
 from certify.solvers import guarantees
-from certify.solvers.ledger import Ledger
-from certify.solvers.race import attempt
+from certify.solvers.ledger import Ledger, attempt
 
 
 @dataclass

@@ -7,8 +7,11 @@ from typing import Any, Literal
 
 from certify.checker.budget import Budget
 from certify.errors import InputError
-from certify.model import Model
+from certify.model import Ising, Model
 from certify.solvers.ledger import Ledger
+
+Side = Literal["lower", "upper"]
+SIDES: tuple[Side, ...] = ("lower", "upper")
 
 METHODS = (
     *("exact", "sdp", "logdet", "gaussian", "quadratic", "trw", "mini-bucket"),
@@ -21,6 +24,15 @@ INEQUALITIES = ("pairwise", "triangle")
 DENSE = 24
 """With more neighbours than this on average, the methods that work on tables have nothing to offer."""
 
+SMALL, LARGE = 400, 3000
+"""Spins for which the methods that work on n × n matrices are quick, and for which they are hopeless."""
+
+BRIEF = 1.5
+"""Seconds, too few to wait for Numba to load."""
+
+SECONDS_TO_PLAN_A_TABLE = 4e-4
+"""For mini-buckets to become useful. Incomplete elimination needs no plan."""
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -31,7 +43,7 @@ class Choice:
     inequalities: str | None = None
     level: int = 1
     local: int = 0
-    side: Literal["lower", "upper"] | None = None  # if only one is of use
+    side: Side | None = None  # if only one is of use
 
     def __post_init__(self) -> None:
         for method in self.methods:
@@ -65,7 +77,7 @@ class Choice:
 @dataclass(frozen=True)
 class Solver:
     method: str
-    side: Literal["lower", "upper"]
+    side: Side
     home: str  # module and function, below certify.solvers
     arguments: tuple[Any, ...] = ()
 
@@ -74,31 +86,46 @@ class Solver:
         getattr(importlib.import_module(f"certify.solvers.{module}"), function)(ledger, budget, *self.arguments)
 
 
-def solvers_for(model: Model, choice: Choice) -> list[Solver]:
-    """The one-sided solvers that are worth a try, the quickest to give a fair answer first."""
+def solvers_for(model: Model, choice: Choice, seconds: float) -> list[Solver]:
+    """The one-sided solvers that are worth a try in so many seconds, the likeliest to win first."""
     solvers = [
-        Solver("mean-field", "lower", "structured.solve"),
         Solver("quadratic", "upper", "relaxations.quadratic.solve"),
         Solver("mini-bucket", "upper", "mini_bucket.solve"),
-        Solver("rounding", "lower", "rounding.solve"),
         Solver("incomplete", "upper", "incomplete.solve_upper"),
-        Solver("incomplete", "lower", "incomplete.solve_lower"),
-        Solver("mini-bucket", "lower", "mini_bucket.solve_lower"),
         Solver("search", "upper", "search.solve"),
         *(_relaxation(method, model, choice) for method in RELAXATIONS[::-1]),
         Solver("trw", "upper", "trw.solve"),
+        Solver("mean-field", "lower", "structured.solve"),
+        Solver("rounding", "lower", "rounding.solve"),
+        Solver("incomplete", "lower", "incomplete.solve_lower"),
+        Solver("mini-bucket", "lower", "mini_bucket.solve_lower"),
     ]
-    methods = choice.methods or _promising(model)
-    return [solver for solver in solvers if solver.method in methods and choice.side in (None, solver.side)]
+    methods, favourite = choice.methods or _promising(model), _favourite(model, seconds)
+    solvers = [solver for solver in solvers if solver.method in methods and choice.side in (None, solver.side)]
+    return sorted(solvers, key=lambda solver: solver.method != favourite)
+
+
+def table_count(model: Model) -> int:
+    return model.n + len(model.pairs if isinstance(model, Ising) else model.arities)
 
 
 def _promising(model: Model) -> set[str]:
     """`quadratic` is at least as tight as `sdp` and beats the log-determinant family; mini-buckets contain `trw`."""
-    spins = model.as_ising
-    if spins is None:
+    if model.as_ising is None:
         return {"mean-field", "incomplete", "mini-bucket", "search"}
-    on_tables = {"incomplete", "mini-bucket"} if 2 * len(spins.pairs) <= DENSE * spins.n else set()
-    return {"mean-field", "quadratic", "rounding"} | on_tables
+    on_tables = set() if _is_dense(model.as_ising) else {"incomplete", "mini-bucket"}
+    on_matrices = {"quadratic", "rounding"} if model.n <= LARGE or not on_tables else set()
+    return {"mean-field"} | on_matrices | on_tables
+
+
+def _favourite(model: Model, seconds: float) -> str | None:
+    if model.as_ising is not None and model.n <= SMALL and (_is_dense(model.as_ising) or seconds < BRIEF):
+        return "rounding"
+    return "incomplete" if table_count(model) * SECONDS_TO_PLAN_A_TABLE > seconds else None
+
+
+def _is_dense(model: Ising) -> bool:
+    return 2 * len(model.pairs) > DENSE * model.n
 
 
 def _relaxation(method: str, model: Model, choice: Choice) -> Solver:

@@ -1,95 +1,98 @@
-"""Sharing time between solvers: short trials for all, then the rest for those that promise the most nats."""
+"""Sharing time between solvers. Each side has a core, on which they run a heat, a semi-final and a final."""
 
 import math
-import os
-import threading
 import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
+from certify.checker.passes.slices import cores
 from certify.solvers.ledger import Ledger, attempt
-from certify.solvers.methods import Solver
+from certify.solvers.methods import SIDES, Side, Solver, table_count
 
-TRIALS = (0.03, 0.1)
-"""The shares of the time that a solver gets at first. Two results tell how fast it improves."""
+HEAT, ALL_HEATS, SEMI_FINAL = 0.06, 0.35, 0.16
+"""Shares of the time."""
 
+SHORTEST_HEAT, SECONDS_A_TABLE = 0.6, 3e-5
+"""What a solver needs to show what it can do."""
 
-@dataclass
-class Runner:
-    solver: Solver
-    results: list[tuple[float, float]] = field(default_factory=list)  # seconds offered and score, for each run
-    busy: bool = False
-    finished: bool = False
+IN_REACH = 0.4
+"""A solver that trails by more than this share of the width will not catch up."""
 
-    def score(self, bounds: Bounds) -> float:
-        """Larger is better."""
-        return bounds.lower if self.solver.side == "lower" else -bounds.upper
-
-    def promise(self, bounds: Bounds, seconds: float) -> float:
-        """The nats by which a run of this length might beat the best bound, if gains go as the log of the time."""
-        (earlier, before), (later, score) = self.results[-2:]
-        if not math.isfinite(before):
-            slope = 0.0 if score == before else bounds.width / 8
-        else:
-            slope = (score - before) / math.log(max(later / earlier, 2.0))
-        promise = score + slope * math.log(1 + seconds / later) - self.score(bounds)
-        return -math.inf if math.isnan(promise) else promise
+THREADED_FROM = 600
+"""With fewer variables, BLAS loses more time in waking its threads than they save."""
 
 
 class Race:
-    def __init__(self, ledger: Ledger, budget: Budget, solvers: list[Solver]) -> None:
-        self.ledger, self.runners, self.seconds = ledger, [Runner(solver) for solver in solvers], budget.remaining
-        self.lanes = min(2, len(solvers), os.cpu_count() or 1)
-        self.budget = replace(budget, memory=budget.memory / max(self.lanes, 1))
-        self._lock = threading.Lock()
+    def __init__(self, ledger: Ledger, budget: Budget, solvers: list[Solver], all_must_run: bool = False) -> None:
+        """The solvers come likeliest first, because a short budget has heats for the first few only."""
+        self.ledger, self.seconds, self.all_must_run = ledger, budget.remaining, all_must_run
+        self.entrants = {side: found for side in SIDES if (found := [s for s in solvers if s.side == side])}
+        self.budget = replace(budget, memory=budget.memory / max(len(self.entrants), 1))
+        self.tried: set[Solver] = set()
+        self.finalists: dict[Side, deque[Solver]] = {side: deque() for side in SIDES}
 
     def run(self) -> None:
-        if self.lanes < 2:
-            self.run_in_one_lane()
-            return
-        with threadpool_limits(max(1, (os.cpu_count() or 1) // 2)), ThreadPoolExecutor(1) as second:
-            other = second.submit(self.run_in_one_lane)
-            self.run_in_one_lane()
-            other.result()
+        lanes = max(len(self.entrants), 1)
+        threads = max(1, cores() // lanes) if self.ledger.model.n >= THREADED_FROM else 1
+        with threadpool_limits(threads), ThreadPoolExecutor(lanes) as pool:
+            list(pool.map(self._lane, self.entrants))
 
-    def run_in_one_lane(self) -> None:
-        while turn := self._next_turn():
-            runner, seconds = turn
-            start = time.monotonic()
-            attempt(runner.solver.method, runner.solver, self.ledger, self.budget.within(seconds))
-            score = runner.score(self.ledger.by_method.get(runner.solver.method, Bounds()))
-            stalled = bool(runner.results) and not score > runner.results[-1][1]
-            had_its_chance = len(runner.results) >= len(TRIALS) or seconds > self.seconds / 2
-            runner.finished = had_its_chance and (stalled or time.monotonic() - start < seconds / 2)
-            runner.results.append((seconds, score))
-            runner.busy = False
+    def _lane(self, side: Side) -> None:
+        tried, untried = self._heats(self.entrants[side])
+        rivals = [solver for solver in sorted(tried, key=self._gap) if self._in_reach(solver)]
+        if len(rivals) > 1:
+            for solver in rivals[:2]:
+                self._run(solver, SEMI_FINAL * self.seconds)
+        self.finalists[side].extend(sorted(rivals, key=self._gap) + untried)
+        # The leader gets all the time. One that converges hands on the rest, in the end to the other side.
+        for queue in (self.finalists[side], *self.finalists.values()):
+            while solver := _next(queue):
+                if solver not in self.tried or self._in_reach(solver):
+                    self._run(solver, math.inf)
 
-    def _next_turn(self) -> tuple[Runner, float] | None:
-        with self._lock:
-            remaining, bounds = self.budget.remaining, self.ledger.bounds
-            left = [runner for runner in self.runners if not runner.finished]
-            idle = [runner for runner in left if not runner.busy]
-            if remaining == 0 or self.ledger.settled or not idle:
-                return None
-            untried = [runner for runner in idle if len(runner.results) < len(TRIALS) and _in_reach(runner, bounds)]
-            if len(left) <= self.lanes:
-                runner, seconds = idle[0], remaining
-            elif untried:
-                runner = min(untried, key=lambda runner: len(runner.results))
-                seconds = min(remaining, TRIALS[len(runner.results)] * self.seconds)
-            else:
-                tried = [runner for runner in idle if len(runner.results) >= len(TRIALS)]
-                runner = max(tried, key=lambda runner: runner.promise(bounds, remaining), default=idle[0])
-                seconds = remaining
-            runner.busy = True
-            return runner, seconds
+    def _heats(self, solvers: list[Solver]) -> tuple[list[Solver], list[Solver]]:
+        """Those that had a heat, and those for which there was no time."""
+        seconds = max(HEAT * self.seconds, SHORTEST_HEAT + SECONDS_A_TABLE * table_count(self.ledger.model))
+        if self.all_must_run:
+            seconds = min(seconds, ALL_HEATS * self.seconds / len(solvers))
+        elif 2 * seconds > ALL_HEATS * self.seconds:
+            return [], solvers
+        if len(solvers) == 1:
+            return [], solvers
+        end = time.monotonic() + ALL_HEATS * self.seconds
+        for count, solver in enumerate(solvers):
+            if count >= 2 and time.monotonic() + seconds > end and not self.all_must_run:
+                return solvers[:count], solvers[count:]
+            if self._run(solver, seconds) > 1.2 * seconds and count < 2:  # it was loading or compiling its kernels
+                self._run(solver, seconds)
+        return solvers, []
+
+    def _run(self, solver: Solver, seconds: float) -> float:
+        """Returns the seconds taken."""
+        start = time.monotonic()
+        self.tried.add(solver)
+        if self.budget.remaining > 0:
+            attempt(solver.method, solver, self.ledger, self.budget.within(seconds))
+        return time.monotonic() - start
+
+    def _gap(self, solver: Solver) -> float:
+        """The nats by which the solver trails the best bound on its side."""
+        own, best = self.ledger.by_method.get(solver.method, Bounds()), self.ledger.bounds
+        gap = best.lower - own.lower if solver.side == "lower" else own.upper - best.upper
+        return math.inf if math.isnan(gap) else gap
+
+    def _in_reach(self, solver: Solver) -> bool:
+        """One that has no bound yet may only have needed more time."""
+        return not IN_REACH * self.ledger.bounds.width < self._gap(solver) < math.inf
 
 
-def _in_reach(runner: Runner, bounds: Bounds) -> bool:
-    """Whether a second trial is worth its time: the first gave nothing, or is within twice the width of the lead."""
-    score = runner.results[-1][1] if runner.results else -math.inf
-    return score == -math.inf or runner.score(bounds) - score <= 2 * bounds.width
+def _next(queue: deque[Solver]) -> Solver | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None

@@ -8,6 +8,7 @@ from certify.model import Ising
 from certify.solvers import mean_field
 from certify.solvers.descent import minimise
 from certify.solvers.ledger import Ledger
+from certify.solvers.methods import BRIEF
 from certify.solvers.reduction import halved
 from certify.solvers.relaxations.dual import FLOPS, affordable
 from certify.solvers.rounding.ascent import Ascent
@@ -25,13 +26,14 @@ def solve(ledger: Ledger, budget: Budget) -> None:
     model = ledger.model.as_ising
     if model is None or model.n == 0 or not affordable(model, budget, products=40):
         return
-    if "magnetisations" not in ledger.memo:
+    if "magnetisations" not in ledger.memo and budget.remaining > BRIEF:
         # On a ledger of its own, because the user may have asked for `rounding` alone.
         warm_up = Ledger(model, ledger.budget)
         mean_field.solve(warm_up, budget.within(budget.remaining / 5))
         ledger.memo.setdefault("magnetisations", warm_up.memo["magnetisations"])
+    means = ledger.memo.get("magnetisations", np.zeros(model.n))
     restarts = ledger.memo["rounding"] = ledger.memo.get("rounding") or Restarts(model)
-    while not ledger.settled and (ascent := restarts.current(ledger.memo["magnetisations"], budget)):
+    while not ledger.settled and (ascent := restarts.current(means, budget)):
         search = budget.within(budget.remaining - min(CHECKING * ascent.seconds, budget.remaining / 2))
         ascent.point = minimise(ascent.evaluate, ascent.point, search, tolerance=2e-6 * model.n, steps=300)
         if restarts.record(ascent, converged=search.remaining > 0):

@@ -5,9 +5,9 @@ import math
 
 from certify.checker.budget import Budget
 from certify.errors import TooLarge
-from certify.model import Ising
 from certify.solvers import layer, mean_field
 from certify.solvers.ledger import Ledger
+from certify.solvers.methods import table_count
 from certify.solvers.reduction import halved
 
 SECONDS_PER_TABLE, BYTES_PER_TABLE = 4e-5, 2000
@@ -22,7 +22,7 @@ def solve(ledger: Ledger, budget: Budget, width: float = math.inf) -> None:
     if ledger.settled or budget.remaining == 0:
         return None
     layer.solve(ledger, budget.within(0.6 * budget.remaining))
-    tables = model.n + len(model.pairs if isinstance(model, Ising) else model.arities)
+    tables = table_count(model)
     fits = tables * SECONDS_PER_TABLE < budget.remaining and tables * BYTES_PER_TABLE < budget.memory
     if fits and model.n > 0 and "marginals" in memo:
         from certify.solvers.structured.search import Search
