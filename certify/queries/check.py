@@ -1,6 +1,7 @@
 """`certify.check`: prove an interval for log Z."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from certify.checker.bounds import Bounds
+from certify.checker.budget import Budget
 from certify.checker.certificate import Certificate
 from certify.checker.statements.log_z import LogZ
 from certify.errors import InputError
@@ -18,6 +20,9 @@ from certify.queries.running import budget_for, footprint, run_until_deadline
 from certify.solvers import schedule
 from certify.solvers.ledger import Ledger
 from certify.solvers.methods import Choice
+
+LOADING = 0.7
+"""Seconds that Numba takes to load. They are given back if that has left a side with nothing but the trivial bound."""
 
 
 @dataclass(frozen=True)
@@ -65,17 +70,24 @@ def check(
     instance = as_instance(model)
     if choice.climbs_hierarchy and instance.model.as_ising is None:
         raise InputError("--level and --local are for binary pairwise models without zeros")
-    in_use = footprint(instance.model)
-    budget = budget_for(time_limit, memory, executor, in_use)
+    budget = budget_for(time_limit, memory, executor, footprint(instance.model))
     budget = budget.within(max(budget.remaining - (time.monotonic() - start), 0.0))
-    ledger = Ledger(instance.model, budget, width or 0.0)
+    ledger, had_kernels = Ledger(instance.model, budget, width or 0.0), "numba" in sys.modules
     if on_progress is not None:
-        ledger.on_progress = lambda _: on_progress(ledger.bounds.printable(), _methods(ledger))
+        ledger.on_progress = lambda current: on_progress(current.bounds.printable(), _methods(current))
     try:
-        run_until_deadline(lambda: schedule.solve(ledger, budget, choice), budget, enough=lambda: ledger.settled)
+        _run(ledger, choice)
+        unbounded = "trivial" in _methods(ledger).values() and not ledger.settled
+        if unbounded and budget.deadline < time.monotonic() and not had_kernels and "numba" in sys.modules:
+            ledger = ledger.continued(Budget(time.monotonic() + LOADING, budget.memory, executor))
+            _run(ledger, choice)
     except KeyboardInterrupt:
         raise Interrupted(_result(instance, ledger.closed(), choice, start)) from None
     return _result(instance, ledger.closed(), choice, start)
+
+
+def _run(ledger: Ledger, choice: Choice) -> None:
+    run_until_deadline(lambda: schedule.solve(ledger, ledger.budget, choice), ledger.budget, lambda: ledger.settled)
 
 
 def _result(instance: Instance, ledger: Ledger, choice: Choice, start: float) -> Result:

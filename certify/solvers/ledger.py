@@ -82,11 +82,15 @@ class Ledger:
             self._closed = True
         return self
 
+    def continued(self, budget: Budget) -> "Ledger":
+        """A new ledger with these entries, and nothing that a solver which is still running could change."""
+        ledger = Ledger(self.closed().model, budget, self.width, self.on_progress)
+        ledger.lower, ledger.upper, ledger.by_method = self.lower, self.upper, dict(self.by_method)
+        return ledger
+
 
 def attempt(name: str, solve: Callable[[Ledger, Budget], None], ledger: Ledger, budget: Budget) -> None:
     """Run a solver. Whatever goes wrong in it costs width and nothing else; a fault is put on record."""
-    if ledger.settled:
-        return
     try:
         with np.errstate(all="ignore"):
             solve(ledger, budget)

@@ -65,14 +65,15 @@ def solve(ledger: Ledger, budget: Budget) -> None:
 
 
 def first_guess(ledger: Ledger, budget: Budget) -> None:
-    """For spins, a few damped updates of all at once. It is rough, but there before Numba has loaded."""
+    """For spins, updates of many at a time. It is rough, but there before Numba has loaded."""
     model = ledger.model.as_ising
     if model is None or not 0 < len(model.pairs) < GRACE / 10:
         return
-    means, (i, j) = np.random.default_rng(0).normal(0, 0.1, model.n), model.pairs.T
+    random = np.random.default_rng(0)
+    means, (i, j) = random.normal(0, 0.1, model.n), model.pairs.T
     for _ in range(min(MOST_SWEEPS, GRACE // len(i))):
         pull = np.bincount(i, model.couplings * means[j], model.n) + np.bincount(j, model.couplings * means[i], model.n)
-        means += 0.4 * (np.tanh(model.fields + pull) - means)
+        means += (random.random(model.n) < 0.3) * (np.tanh(model.fields + pull) - means)  # all at once would oscillate
     laws = np.column_stack((1 - means, 1 + means)).ravel() / 2
     ledger.submit("mean-field", MeanField(shares_of(laws, model.states)))
 

@@ -20,7 +20,7 @@ HEAT, ALL_HEATS, SEMI_FINAL = 0.06, 0.35, 0.16
 SHORTEST_HEAT, SECONDS_A_TABLE = 0.6, 3e-5
 """What a solver needs to show what it can do."""
 
-IN_REACH = 0.4
+AFTER_HEAT, AFTER_SEMI_FINAL = 0.25, 0.1
 """A solver that trails by more than this share of the width will not catch up."""
 
 THREADED_FROM = 600
@@ -44,15 +44,17 @@ class Race:
 
     def _lane(self, side: Side) -> None:
         tried, untried = self._heats(self.entrants[side])
-        rivals = [solver for solver in sorted(tried, key=self._gap) if self._in_reach(solver)]
-        if len(rivals) > 1:
-            for solver in rivals[:2]:
-                self._run(solver, SEMI_FINAL * self.seconds)
-        self.finalists[side].extend(sorted(rivals, key=self._gap) + untried)
+        # The first heat is run while libraries load, so its solver, the favourite, goes on whatever it showed.
+        best = [solver for solver in sorted(tried, key=self._gap) if self._in_reach(solver, AFTER_HEAT)][:2]
+        if len(rivals := list(dict.fromkeys(tried[:1] + best))) > 1:
+            for solver in rivals:
+                if solver is tried[0] or self._in_reach(solver, AFTER_HEAT):
+                    self._run(solver, SEMI_FINAL * self.seconds)
+        self.finalists[side].extend(sorted(tried, key=self._gap) + untried)
         # The leader gets all the time. One that converges hands on the rest, in the end to the other side.
         for queue in (self.finalists[side], *self.finalists.values()):
             while solver := _next(queue):
-                if solver not in self.tried or self._in_reach(solver):
+                if solver not in self.tried or self._in_reach(solver, AFTER_SEMI_FINAL):
                     self._run(solver, math.inf)
 
     def _heats(self, solvers: list[Solver]) -> tuple[list[Solver], list[Solver]]:
@@ -68,7 +70,7 @@ class Race:
         for count, solver in enumerate(solvers):
             if count >= 2 and time.monotonic() + seconds > end and not self.all_must_run:
                 return solvers[:count], solvers[count:]
-            if self._run(solver, seconds) > 1.2 * seconds and count < 2:  # it was loading or compiling its kernels
+            if self._run(solver, seconds) > 1.2 * seconds and count == 1:  # it was loading or compiling its kernels
                 self._run(solver, seconds)
         return solvers, []
 
@@ -76,7 +78,7 @@ class Race:
         """Returns the seconds taken."""
         start = time.monotonic()
         self.tried.add(solver)
-        if self.budget.remaining > 0:
+        if self.budget.remaining > 0 and not self.ledger.settled:
             attempt(solver.method, solver, self.ledger, self.budget.within(seconds))
         return time.monotonic() - start
 
@@ -86,9 +88,9 @@ class Race:
         gap = best.lower - own.lower if solver.side == "lower" else own.upper - best.upper
         return math.inf if math.isnan(gap) else gap
 
-    def _in_reach(self, solver: Solver) -> bool:
+    def _in_reach(self, solver: Solver, share: float) -> bool:
         """One that has no bound yet may only have needed more time."""
-        return not IN_REACH * self.ledger.bounds.width < self._gap(solver) < math.inf
+        return not share * self.ledger.bounds.width < self._gap(solver) < math.inf
 
 
 def _next(queue: deque[Solver]) -> Solver | None:

@@ -18,7 +18,7 @@ LONG = 1.0
 
 
 def solve(ledger: Ledger, budget: Budget, choice: Choice = AUTOMATIC) -> None:
-    if choice.allows("exact"):
+    if choice.allows("exact") and not ledger.settled:
         attempt("exact", partial(_contract, choice=choice), ledger, budget.within(0.9 * budget.remaining))
     if ledger.settled:
         return
@@ -51,6 +51,8 @@ def _bound(ledger: Ledger, budget: Budget, choice: Choice) -> None:
     from certify.solvers import counting, mean_field, reduction
     from certify.solvers.race import Race
 
+    if ledger.settled:
+        return
     if choice.allows("mean-field"):
         attempt("mean-field", mean_field.first_guess, reduction.halved(ledger), budget)
     if choice.allows("exact"):

@@ -25,7 +25,9 @@ FLOPS = 2.5e10
 """A modest speed for one core in a matrix product, to tell which sizes are hopeless before anything is timed."""
 
 WARMEST, COOLING = 8.0, 5.0
-"""Strong couplings are approached in stages: from this spectral norm, by this factor each time."""
+"""Strong couplings are approached in stages: from this top eigenvalue or field, by this factor each time."""
+
+KRYLOV = 20
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,12 @@ class Dual:
         self.signed = model.n + np.size(extras)
         self.model, self.n, self.energy, self.relaxation = model, model.n, lifted(model), relaxation
         self.cuts = Cuts(model.n + 1, np.empty((0, 3), np.int64))
-        self.norm = _spectral_norm(self.energy)
+        top = _top_eigenvalue(self.energy[:-1, :-1])
+        self.norm = max(top, np.abs(model.fields).max(initial=0.0))
         self.scale = min(1.0, WARMEST / max(self.norm, 1.0))  # of the energy, as it is being solved for
         self.seconds = 0.0  # for one evaluation
         self.hurried = False  # whether time ran out while cooling, which leaves a poor point to go on from
-        self.restart(np.append(np.full(model.n, 1.1 * self.scale * self.norm + 1), self.scale * np.asarray(extras)))
+        self.restart(np.append(np.full(model.n, 1.05 * self.scale * top + 1), self.scale * np.asarray(extras)))
 
     def restart(self, variables: Floats) -> None:
         """Evaluate afresh, after a change to the problem, raising the diagonal until it is feasible."""
@@ -145,10 +148,14 @@ class Dual:
         return Point(variables, optimum.value + variables[signed:].sum(), gradient, preconditioner)
 
 
-def _spectral_norm(matrix: Floats) -> float:
-    """An estimate from below, by the power method."""
-    vector, norm = np.random.default_rng(0).standard_normal(len(matrix)), 0.0
-    for _ in range(20):
-        vector = matrix @ (vector / max(float(np.linalg.norm(vector)), 1e-150))
-        norm = float(np.linalg.norm(vector))
-    return norm
+def _top_eigenvalue(matrix: Floats) -> float:
+    """An estimate from below: the largest on a Krylov space."""
+    if len(matrix) <= KRYLOV:
+        return float(np.linalg.eigvalsh(matrix).max(initial=0.0))
+    basis, vector = np.zeros((KRYLOV, len(matrix))), np.random.default_rng(0).standard_normal(len(matrix))
+    for k in range(KRYLOV):
+        for _ in range(2):
+            vector -= basis @ vector @ basis
+            vector /= max(float(np.linalg.norm(vector)), 1e-150)
+        basis[k], vector = vector, matrix @ vector
+    return float(np.linalg.eigvalsh(basis @ matrix @ basis.T).max(initial=0.0))
