@@ -29,6 +29,7 @@ _HOMES = {
     "tail": "queries.tail",
     "count": "queries.count",
     "sweep": "queries.sweep",
+    "warm_up": "queries.warm_up",
     "check_many": "queries.many",
     "audit": "papers.audit",
     "entropy": "papers.entropy",

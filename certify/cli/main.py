@@ -13,7 +13,7 @@ from certify.cli.output import BAD_INPUT, REFUTED, complain
 from certify.errors import InputError, Rejected
 
 COMMANDS = (
-    *("check", "verify", "generate", "convert"),
+    *("check", "verify", "generate", "convert", "warm-up"),
     *("marginals", "map", "likelihood", "fit", "tail", "count", "sweep"),
     *("audit", "entropy", "prove", "sample"),
 )
@@ -27,7 +27,8 @@ class LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f"certify.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        module = "certify.cli." + cmd_name.replace("-", "_")
+        return importlib.import_module(module).command if cmd_name in COMMANDS else None
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -49,15 +49,18 @@ def command(
     answer = answer_of(certificate, instance, memory, time_limit)
     if taken := [f"--{name}" for name, value in recorded.items() if value is not None]:
         complain(f"note: the model was read with the certificate's {' and '.join(taken)}")
+    about = {"about": certificate.statement.__struct_config__.tag}  # type: ignore[attr-defined]
     if not isinstance(answer, Bounds):
         from certify.cli.answers import show
 
-        show(answer, instance, as_json)
+        show(answer, instance, as_json, about)
         return 0
     claims = [(claim, claim.verdict(answer.lower, answer.upper)) for claim in instance.claims]
     if as_json:
         say_json(
-            report.bounds_json(answer) | {"claims": report.claims_json(claims), "model": report.model_json(instance)}
+            about
+            | report.bounds_json(answer)
+            | {"claims": report.claims_json(claims), "model": report.model_json(instance)}
         )
     else:
         say_rows(report.model_rows(instance) + report.bounds_rows(answer) + report.claim_rows(claims))

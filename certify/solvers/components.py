@@ -14,6 +14,7 @@ from certify.checker.proof import Proof
 from certify.checker.rules.product import Product, pieces_of
 from certify.model import Ising, Model
 from certify.solvers.ledger import Ledger, attempt
+from certify.solvers.orders import component_roots
 from certify.solvers.reduction import InnerLedger
 
 Solve = Callable[[Ledger, Budget], None]
@@ -87,15 +88,8 @@ def labels_of(model: Model) -> Ints:
 
 
 def _roots(model: Model) -> Ints:
-    """The first variable of each one's component: trees hook onto smaller roots, and are flattened."""
     if isinstance(model, Ising):
         a, b = model.pairs.T
     else:
         a, b = model.scopes, np.repeat(model.scopes[model.scope_starts[:-1]], model.arities)
-    roots = np.arange(model.n)
-    while np.any(apart := roots[a] != roots[b]):
-        a, b = roots[a[apart]], roots[b[apart]]
-        np.minimum.at(roots, np.maximum(a, b), np.minimum(a, b))
-        while np.any(roots[roots] != roots):
-            roots = roots[roots]
-    return roots
+    return component_roots(model.n, a, b)

@@ -8,7 +8,6 @@ from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
 from certify.checker.rules.mean_field import MeanField
 from certify.checker.rules.rounding import Rounding
-from certify.checker.rules.truncation import edges
 from certify.model import Ising
 from certify.solvers.mean_field import shares_of
 from certify.solvers.orders import graph_of_scopes
@@ -45,7 +44,7 @@ def relaxed_spins(model: Ising, colours: Ints, budget: Budget) -> tuple[Floats, 
     """
     from scipy.sparse import csr_array
 
-    order, (pairs, weights) = model.n + 1, edges(model)
+    order, (pairs, weights) = model.n + 1, model.lifted_terms
     energy = csr_array((weights.repeat(2), (pairs.ravel(), pairs[:, ::-1].ravel())), shape=(order, order))
     if is_ferromagnet(model):
         return np.append(np.ones(model.n), np.copysign(1.0, model.fields.sum()))[:, None], abs(energy).sum(axis=1)
@@ -70,7 +69,7 @@ def _unit(rows: Floats) -> Floats:
 
 def colouring(model: Ising, budget: Budget) -> Ints:
     """Of the spins and the extra one. The spin that sees the most colours goes next (DSATUR): exact if two will do."""
-    graph = graph_of_scopes(model.n + 1, edges(model)[0].tolist())
+    graph = graph_of_scopes(model.n + 1, model.lifted_terms[0].tolist())
     colours, seen = [-1] * len(graph), [set[int]() for _ in graph]
     queue = sorted((0, -len(neighbours), spin) for spin, neighbours in enumerate(graph))
     while queue:

@@ -13,6 +13,7 @@ from certify.checker.rules.layer import MOST_WAVES, Layer
 from certify.model import Ising
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import restarts_of, shares_of
+from certify.solvers.orders import component_roots
 
 NODES, CHANCES = np.polynomial.hermite_e.hermegauss(24)
 CHANCES /= CHANCES.sum()
@@ -24,7 +25,7 @@ PATIENCE = 12
 def solve(ledger: Ledger, budget: Budget, least_degree: float = 7.0) -> None:
     """On graphs of a lower mean degree, structured mean field does better."""
     model = ledger.model.as_ising
-    if model is None or len(model.pairs) <= least_degree * model.n / 2 or (side := _one_side(model, budget)) is None:
+    if model is None or len(model.pairs) <= least_degree * model.n / 2 or (side := _one_side(model)) is None:
         return
     machines, stale = [_Machine(model, side), _Machine(model, ~side)], 0
     checking = 1e-6 * len(model.pairs)
@@ -41,17 +42,11 @@ def solve(ledger: Ledger, budget: Budget, least_degree: float = 7.0) -> None:
             return
 
 
-def _one_side(model: Ising, budget: Budget) -> Bools | None:
+def _one_side(model: Ising) -> Bools | None:
     """The spins of one colour, if two colours are enough. Then no path joins a spin's two copies."""
     i, j = model.pairs.T
-    least = np.arange(2 * model.n)  # of each component, in two copies of the graph that are joined crosswise
-    ends = np.concatenate((i, i + model.n)), np.concatenate((j + model.n, j))
-    while np.any(apart := least[ends[0]] != least[ends[1]]):
-        budget.poll()
-        a, b = least[ends[0][apart]], least[ends[1][apart]]
-        np.minimum.at(least, np.maximum(a, b), np.minimum(a, b))
-        while np.any(least != (root := least[least])):
-            least = root
+    # In two copies of the graph that are joined crosswise.
+    least = component_roots(2 * model.n, np.append(i, i + model.n), np.append(j + model.n, j))
     return None if np.any(least[: model.n] == least[model.n :]) else least[: model.n] < least[model.n :]
 
 

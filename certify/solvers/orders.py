@@ -10,6 +10,9 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from certify.arrays import Ints
 from certify.checker.budget import Budget
 from certify.model import Ising, Model
 
@@ -131,3 +134,14 @@ def _breadth_first(graph: Graph, start: int) -> list[int]:
         seen |= new
         queue += sorted(new, key=lambda u: (len(graph[u]), u))
     return queue
+
+
+def component_roots(n: int, a: Ints, b: Ints) -> Ints:
+    """The first vertex of each component, for edges a to b: trees hook onto smaller roots, and are flattened."""
+    roots = np.arange(n)
+    while np.any(apart := roots[a] != roots[b]):
+        a, b = roots[a[apart]], roots[b[apart]]
+        np.minimum.at(roots, np.maximum(a, b), np.minimum(a, b))
+        while np.any(roots[roots] != roots):
+            roots = roots[roots]
+    return roots

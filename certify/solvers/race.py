@@ -53,9 +53,9 @@ class Race:
         self.finalists[side].extend(sorted(tried, key=self._gap) + untried)
         # The leader gets all the time. One that converges hands on the rest, in the end to the other side.
         for queue in (self.finalists[side], *self.finalists.values()):
-            while solver := _next(queue):
-                if solver not in self.tried or self._in_reach(solver, AFTER_SEMI_FINAL):
-                    self._run(solver, math.inf)
+            while finalist := _next(queue):
+                if finalist not in self.tried or self._in_reach(finalist, AFTER_SEMI_FINAL):
+                    self._run(finalist, math.inf)
 
     def _heats(self, solvers: list[Solver]) -> tuple[list[Solver], list[Solver]]:
         """Those that had a heat, and those for which there was no time."""

@@ -34,9 +34,7 @@ class Decimate(IsingRule, frozen=True, tag="decimate"):
 def decimated(model: Ising, spins: Ints) -> Ising:
     """A model with the same Z on the other spins, renumbered in order."""
     require_distinct(spins, model.n, "rounds")
-    ghost, biased = model.n, np.flatnonzero(model.fields)  # a field is a coupling to a spin that is always +1
-    ends = np.concatenate((model.pairs, np.column_stack((biased, np.full(len(biased), ghost)))))
-    weights = np.concatenate((model.couplings, model.fields[biased]))
+    ends, weights = model.lifted_terms
     star = np.full(model.n + 1, -1)
     star[spins] = np.arange(len(spins))
     gone = star[ends] >= 0
@@ -63,6 +61,5 @@ def decimated(model: Ising, spins: Ints) -> Ising:
 
     n, weights = model.n - len(spins), np.concatenate(all_weights)
     ends = (np.cumsum(star < 0) - 1)[np.concatenate(all_ends)]
-    field = ends[:, 1] == n
     constants, slack = np.append(constant.mid, model.offset), sum_up(model.slack, magnitude(np.concatenate(errors)))
-    return Ising.of_terms(n, ends[~field], weights[~field], ends[field, 0], weights[field], constants, slack)
+    return Ising.of_lifted(n, ends, weights, constants, slack)

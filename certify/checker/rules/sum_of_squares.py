@@ -57,7 +57,7 @@ class SumOfSquares(IsingRule, frozen=True, tag="sum-of-squares"):
         require(count > 0 and np.all((self.monomials >= 0) & (self.monomials < 2**n)), "`monomials` is out of range")
         require(self.polynomials.size % count == 0, "each polynomial needs a coefficient for each monomial")
         budget.demand(memory=BYTES_PER_TERM * count**2, work=4.0 * count * self.polynomials.size)
-        polynomials = self.polynomials.astype(np.float64).reshape(-1, count)  # the bound on products is for doubles
+        polynomials = self.polynomials.reshape(-1, count)
         return self.monomials[:, None] ^ self.monomials, product(polynomials.T, polynomials)
 
     def _tables(self, n: int, budget: Budget) -> tuple[Ints, Interval]:

@@ -22,7 +22,7 @@ class Truncation(IsingRule, frozen=True, tag="truncation"):
     vectors: Floats  # the first coordinate of every vector, then the second, and so on
 
     def bound(self, model: Ising, budget: Budget) -> Bounds:
-        order, (pairs, weights) = model.n + 1, edges(model)
+        order, (pairs, weights) = model.n + 1, model.lifted_terms
         i, j = pairs.T
         require_length(self.colours, order, "colours")
         require(np.all(self.colours[i] != self.colours[j]), "two coupled spins have the same colour")
@@ -42,13 +42,6 @@ class Truncation(IsingRule, frozen=True, tag="truncation"):
             budget.poll()
             moments = moments * square + coefficient
         return Bounds(lower=float(((moments * rho * weights).sum() + entropy * model.n + model.offset).lo))
-
-
-def edges(model: Ising) -> tuple[Ints, Floats]:
-    """The pairs and their couplings, each field being a coupling to spin n."""
-    sites = np.flatnonzero(model.fields)
-    spokes = np.column_stack((sites, np.full(len(sites), model.n)))
-    return np.vstack((model.pairs, spokes)), np.append(model.couplings, model.fields[sites])
 
 
 def clipped_normal(colours: int) -> tuple[list[Interval], Interval, Interval]:

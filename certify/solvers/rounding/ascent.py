@@ -81,7 +81,7 @@ class Ascent:
             coefficient = hermite / root
             unexplained -= coefficient**2
             before, hermite = hermite * root, (t * hermite - before) / root
-        return energy, by_t, by_rho
+        return float(energy), by_t, by_rho
 
     def witness(self) -> Rounding:
         n = self.model.n

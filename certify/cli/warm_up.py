@@ -1,0 +1,21 @@
+"""`certify warm-up`."""
+
+import click
+
+from certify.cli.output import say
+
+
+@click.command("warm-up")
+def command() -> None:
+    """Compile the kernels now, once for each installation.
+
+    Otherwise the first runs on larger models compile them inside their time limits, and prove wider intervals.
+
+    \b
+    Example:
+      certify warm-up
+    """
+    from certify.queries.warm_up import warm_up
+
+    warm_up()
+    say("the kernels are compiled")
