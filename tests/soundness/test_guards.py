@@ -144,7 +144,7 @@ def test_bounds():
 def test_whole_steps_never_cut_off_the_largest_energy():
     model = Ising.of_terms(2, [(0, 1)], [5.0])
     assert sharpened(model, Bounds(-1.0, 1.0), 10.5) >= 10
-    assert all(sharpened(model, Bounds(0.0, 0.0), 10.0 * steps) == 10 * steps for steps in range(1, 20))
+    assert all(sharpened(model, Bounds(0.0, 0.0), 10.0 * steps) == 10 * steps for steps in range(20))
 
 
 @pytest.mark.parametrize("side", ["at_least", "at_most"])
@@ -187,6 +187,11 @@ def test_a_subnormal_weight_is_far_from_its_decimal():
     assert abs(arb("7e-324").log() - logs[0]) < slack
 
 
+def test_arrays_are_rounded_outward_too():
+    total = Interval.of(np.ones(3)) + np.array([1e-20, 0.0, -1e-20])
+    assert total.lo[2] < 1 < total.hi[0]
+
+
 def test_too_many_roundings_have_no_bound():
     with pytest.raises(Rejected):
         floats.gamma(2**54)
@@ -203,4 +208,4 @@ def test_scalar_ends():
     for centre in (1, -1):
         low, high = scalar.to_floats(scalar.hull(centre - Fraction(1, 2**100), centre + Fraction(1, 2**100)))
         assert low < centre < high
-    assert scalar._series(scalar.real(2.0**-200), lambda k: (1, k)).b > 1
+    assert scalar._series(scalar.hull(0, 2.0**-200), lambda k: (1, k)).b > 1
