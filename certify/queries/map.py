@@ -21,9 +21,9 @@ from certify.queries.session import Methods, Session
 from certify.solvers import exact, mini_bucket
 from certify.solvers.annealing import annealed_states, incidence
 from certify.solvers.ledger import EXACT_WIDTH, Ledger
-from certify.solvers.low_rank import sdp_diagonal
 from certify.solvers.methods import DENSE
 from certify.solvers.relaxations.dual import affordable
+from certify.solvers.relaxations.low_rank import sdp_diagonal
 
 COLDNESS = 30.0
 """log Z over the scale exceeds the largest energy by at most the entropy over the scale. The scale makes that so

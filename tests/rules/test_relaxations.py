@@ -70,6 +70,13 @@ def test_the_two_solvers_agree(method, inequalities, family, field):
     assert fast.upper == pytest.approx(plain.upper, rel=1e-5 if method == "logdet" else 2e-4)
 
 
+def test_the_low_rank_solver_finds_the_same_optimum(monkeypatch):
+    document = certify.generate("sk", 30, seed=5, field=0.5)
+    dual = converged(document, spectral.solve, method="sdp")
+    monkeypatch.setattr(spectral, "LOW_RANK_FROM", 0)
+    assert converged(document, spectral.solve, method="sdp").upper == pytest.approx(dual.upper, rel=1e-4)
+
+
 def test_logdet_is_the_optimum_of_the_printed_program():
     document = certify.generate("sk", 12, seed=2, coupling=1.5, field=0.5)
     optimum = reference.solve_program(certify.load(document).model, 0.75, np.empty((0, 3), int), 120)[0]

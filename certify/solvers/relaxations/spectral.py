@@ -14,9 +14,13 @@ from certify.checker.rules.sdp import Sdp
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations.cuts import SEPARATORS, Separator
 from certify.solvers.relaxations.dual import Dual, Optimum, affordable
+from certify.solvers.relaxations.low_rank import sdp_diagonal
 
 ACCURACY = 1e-7
 """Relative to the bound."""
+
+LOW_RANK_FROM = 200
+"""Spins. The central path of `sdp` takes hundreds of eigendecompositions, which the low-rank primal does without."""
 
 CHECKING = 5
 """The checker takes as long as about so many evaluations."""
@@ -75,7 +79,10 @@ def family_of(method: str) -> Spectral:
 
 def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None = None) -> None:
     model = ledger.model.as_ising
-    if model is None or not affordable(model, budget, products=60 if method == "sdp" else 12):
+    if model is None or not affordable(model, budget, products=12):
+        return
+    if method == "sdp" and inequalities is None and model.n >= LOW_RANK_FROM:
+        ledger.submit(method, Sdp(sdp_diagonal(model, budget.within(budget.remaining / 2))))
         return
     dual = ledger.memo.pop(method, None) or Dual(model, family_of(method))
     ledger.submit(method, improved(dual, budget, method, inequalities))
