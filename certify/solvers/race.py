@@ -37,9 +37,9 @@ class Race:
         self.finalists: dict[Side, deque[Solver]] = {side: deque() for side in SIDES}
 
     def run(self) -> None:
-        lanes = max(len(self.entrants), 1)
-        threads = max(1, cores() // lanes) if self.ledger.model.n >= THREADED_FROM else 1
-        with threadpool_limits(threads), ThreadPoolExecutor(lanes) as pool:
+        # Even one lane gets only half the cores: LAPACK's threads stall when any of them has to share its core.
+        threads = max(1, cores() // 2) if self.ledger.model.n >= THREADED_FROM else 1
+        with threadpool_limits(threads), ThreadPoolExecutor(2) as pool:
             list(pool.map(self._lane, self.entrants))
 
     def _lane(self, side: Side) -> None:

@@ -18,8 +18,8 @@ from certify.solvers.relaxations.core import enumerate_moments
 from certify.solvers.relaxations.dual import FLOPS, Dual, Optimum, affordable
 from certify.solvers.relaxations.stars import StarDual, independent_stars
 
-CHECKING = 8
-"""The checker takes as long as about so many evaluations."""
+CHECKING, MOVE = 12, 16
+"""Checking, and changing the problem and taking a first step, take as long as about so many evaluations."""
 
 STEPS = 16
 """Between changes to the problem."""
@@ -32,19 +32,19 @@ LARGEST_CORE = 33
 
 def solve(ledger: Ledger, budget: Budget) -> None:
     model = ledger.model.as_ising
-    if model is None or model.n == 0 or not affordable(model, budget, products=8):
+    if model is None or model.n == 0 or not affordable(model, budget, products=4):
         return
     campaign = ledger.memo.get("quadratic")
     if campaign is None or campaign.dual.hurried:
         campaign = ledger.memo["quadratic"] = Campaign(model)
     while not ledger.settled:
-        search = budget.within(budget.remaining - min(CHECKING * campaign.dual.seconds, budget.remaining / 2))
+        search = budget.within(budget.remaining - min(CHECKING * campaign.dual.seconds, 0.7 * budget.remaining))
         if not campaign.advance(search):
             if (proof := campaign.last_proof(budget)) is not None:
                 ledger.submit("quadratic", proof)
             return
         ledger.submit("quadratic", campaign.proof(ledger.budget, campaign.elimination.core))
-        if search.remaining == 0:
+        if search.remaining <= MOVE * campaign.dual.seconds:
             return
 
 
@@ -67,7 +67,7 @@ class Campaign:
         self.dual.cool(1.0, budget)
         self.dual.descend(budget, self.worthwhile / 20, STEPS)
         for _ in range(ROUNDS):
-            if budget.remaining < 3 * self.dual.seconds:
+            if budget.remaining < MOVE * self.dual.seconds:
                 break
             before = self.dual.point.value
             self.dual.sharpen()
