@@ -1,4 +1,4 @@
-"""The commands and programs in the pages on queries and testing run as they are written."""
+"""The commands and programs in the pages on the API, queries and testing run as they are written."""
 
 import re
 import shlex
@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 BLOCKS = [
     pytest.param(language, code, id=f"{page}-{number}")
-    for page in ("queries", "testing")
+    for page in ("api", "queries", "testing")
     for number, (language, code) in enumerate(
         re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text("utf-8"), re.DOTALL)
     )
