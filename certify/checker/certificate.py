@@ -4,7 +4,7 @@ import importlib
 import os
 import pkgutil
 from functools import cache
-from typing import Any, Protocol, get_args, runtime_checkable
+from typing import Any, Protocol, cast, get_args, runtime_checkable
 
 import msgspec
 import numpy as np
@@ -39,6 +39,11 @@ class Certificate(Witness, frozen=True):
     @staticmethod
     def of(instance: Instance, statement: AnyStatement) -> "Certificate":
         return Certificate(VERSION, instance.digest, statement, instance.reading)
+
+    @property
+    def about(self) -> str:
+        """The name of the statement, such as "log-z"."""
+        return cast(Any, self.statement).__struct_config__.tag
 
     def check(self, instance: Instance, budget: Budget) -> Any:
         """The statement's answer: `Bounds` for log Z. Raises Rejected."""

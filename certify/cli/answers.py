@@ -50,7 +50,7 @@ def deliver(answer: Answer, instance: Instance, output: str | None, as_json: boo
         if output is not None and answer.certificate is not None:
             answer.certificate.save(output)
     finally:  # a certificate that cannot be written does not lose the answer
-        show(answer, instance, as_json, extra)
+        show(answer, instance, as_json, {"about": answer.certificate and answer.certificate.about} | extra)
 
 
 @singledispatch

@@ -49,7 +49,7 @@ def command(
     answer = answer_of(certificate, instance, memory, time_limit)
     if taken := [f"--{name}" for name, value in recorded.items() if value is not None]:
         complain(f"note: the model was read with the certificate's {' and '.join(taken)}")
-    about = {"about": certificate.statement.__struct_config__.tag}  # type: ignore[attr-defined]
+    about = {"about": certificate.about}
     if not isinstance(answer, Bounds):
         from certify.cli.answers import show
 
