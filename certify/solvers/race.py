@@ -20,7 +20,7 @@ HEAT, ALL_HEATS, SEMI_FINAL = 0.06, 0.35, 0.16
 SHORTEST_HEAT, SECONDS_A_TABLE = 0.6, 3e-5
 """What a solver needs to show what it can do."""
 
-AFTER_HEAT, AFTER_SEMI_FINAL = 0.25, 0.1
+AFTER_HEAT, AFTER_SEMI_FINAL = 0.6, 0.1
 """A solver that trails by more than this share of the width will not catch up."""
 
 THREADED_FROM = 600
@@ -33,7 +33,7 @@ class Race:
         self.ledger, self.seconds, self.all_must_run = ledger, budget.remaining, all_must_run
         self.entrants = {side: found for side in SIDES if (found := [s for s in solvers if s.side == side])}
         self.budget = replace(budget, memory=budget.memory / max(len(self.entrants), 1))
-        self.tried: set[Solver] = set()
+        self.semi_finalists: set[Solver] = set()
         self.finalists: dict[Side, deque[Solver]] = {side: deque() for side in SIDES}
 
     def run(self) -> None:
@@ -48,13 +48,13 @@ class Race:
         best = [solver for solver in sorted(tried, key=self._gap) if self._in_reach(solver, AFTER_HEAT)][:2]
         if len(rivals := list(dict.fromkeys(tried[:1] + best))) > 1:
             for solver in rivals:
-                if solver is tried[0] or self._in_reach(solver, AFTER_HEAT):
-                    self._run(solver, SEMI_FINAL * self.seconds)
+                self._run(solver, SEMI_FINAL * self.seconds)
+            self.semi_finalists.update(rivals)
         self.finalists[side].extend(sorted(tried, key=self._gap) + untried)
         # The leader gets all the time. One that converges hands on the rest, in the end to the other side.
         for queue in (self.finalists[side], *self.finalists.values()):
             while finalist := _next(queue):
-                if finalist not in self.tried or self._in_reach(finalist, AFTER_SEMI_FINAL):
+                if finalist not in self.semi_finalists or self._in_reach(finalist, AFTER_SEMI_FINAL):
                     self._run(finalist, math.inf)
 
     def _heats(self, solvers: list[Solver]) -> tuple[list[Solver], list[Solver]]:
@@ -70,14 +70,13 @@ class Race:
         for count, solver in enumerate(solvers):
             if count >= 2 and time.monotonic() + seconds > end and not self.all_must_run:
                 return solvers[:count], solvers[count:]
-            if self._run(solver, seconds) > 1.2 * seconds and count == 1:  # it was loading or compiling its kernels
+            if self._run(solver, seconds) > 1.2 * seconds and count < 2:  # it was loading or compiling its kernels
                 self._run(solver, seconds)
         return solvers, []
 
     def _run(self, solver: Solver, seconds: float) -> float:
         """Returns the seconds taken."""
         start = time.monotonic()
-        self.tried.add(solver)
         if self.budget.remaining > 0 and not self.ledger.settled:
             attempt(solver.method, solver, self.ledger, self.budget.within(seconds))
         return time.monotonic() - start

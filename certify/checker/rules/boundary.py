@@ -1,9 +1,11 @@
 """A sweep that keeps its boundary as a product of matrices, and pays for each truncation. See proofs/boundary.md."""
 
+import importlib
 import math
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.checker.bounds import Bounds
@@ -42,7 +44,9 @@ class Boundary(FactorRule, frozen=True, tag="boundary"):
         half = replace(budget, memory=budget.memory / 2)
         norms = log_norms(graph, steps, sizes, self.kept, float(self.price), half)
         budget.demand(memory=16.0 * self.bond**2 * (sizes.max() + 2 ** (WIDEST_CENTRE + 2)))
-        chain, distances, exponents = self.sweep(graph, steps, last, norms, budget)
+        importlib.import_module("scipy.linalg")  # now, so that the limit reaches its BLAS too
+        with threadpool_limits(1):  # on these small matrices, threads take three times as long
+            chain, distances, exponents = self.sweep(graph, steps, last, norms, budget)
 
         value = float(chain.centre[0, 0])
         require(value > 0, "the truncations left nothing of Z")

@@ -25,13 +25,9 @@ def solve(ledger: Ledger, budget: Budget) -> None:
     spins, layout = in_bits(model.as_factors, budget), layout_of(graph_of(model), bits)
     plain = Boundary(layout.order, layout.places, np.zeros(spins.n), np.zeros(spins.n), 1, 0.0, 0)
     if affordable_bond(plain, spins, budget.remaining / 2, budget.memory):
-        import scipy.linalg  # noqa: F401  # so that the limit reaches its BLAS too
-        from threadpoolctl import threadpool_limits
-
         from certify.solvers.boundary.sizing import sweep
 
-        with threadpool_limits(1):  # the matrices are small, and BLAS's threads stall if the other core is busy
-            sweep(ledger, budget, spins, layout)
+        sweep(ledger, budget, spins, layout)
 
 
 def _sparse_and_positive(model: Model) -> bool:
