@@ -1,5 +1,7 @@
 """The log-determinant family: spins times random radii have less entropy than a Gaussian. See proofs/gaussian.md."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from certify.arrays import Floats
@@ -47,6 +49,7 @@ class Gaussian(IsingRule, frozen=True, tag="gaussian"):
         return upper_bound(model, matrix, gram_defect(matrix, factor), entropy)
 
 
+@lru_cache(maxsize=1024)
 def radius_law(centre: float | None) -> tuple[Interval, Interval]:
     """For radii r scaled to E r² = 1: κ = (E r)², and the entropy gap ½ ln 2πe − h(r)."""
     if centre is None:

@@ -35,11 +35,12 @@ class Optimum:
     value: float
     moments: Floats  # X, of order n + 1
     softness: Callable[[], Floats]  # W, about M⁻¹, such that the Hessian is about ½ X ⊗ W
+    shift: float = 0.0  # what was added to the diagonal first
 
 
 class Relaxation(Protocol):
-    def __call__(self, matrix: Floats) -> Optimum | None:
-        """None where M is infeasible."""
+    def __call__(self, matrix: Floats, may_shift: bool = False) -> Optimum | None:
+        """None where M is infeasible. If it may, and can do so cheaply, it first adds the best multiple of I."""
 
 
 def affordable(model: Ising, budget: Budget, products: float) -> bool:
@@ -125,10 +126,10 @@ class Dual:
 
     def _evaluate(self, variables: Floats) -> Point | None:
         start = time.monotonic()
-        optimum = self.relaxation(self.matrix(variables))
+        optimum = self.relaxation(self.matrix(variables), may_shift=True)
         if optimum is None or not np.isfinite(optimum.value):
             return None
-        point = self._point(variables, optimum)
+        point = self._point(variables + optimum.shift * (np.arange(len(variables)) < self.n), optimum)
         self.seconds = time.monotonic() - start
         return point
 
@@ -139,7 +140,9 @@ class Dual:
         def preconditioner() -> Preconditioner:
             softness = optimum.softness()
             hessian = moments[:n, :n] * softness[:n, :n]
-            hessian[np.diag_indices(n)] += 1e-12 * hessian.max(initial=0.0) + 1e-6 * softness.diagonal()[:n] + 1e-300
+            # A spin whose second moment is still short of 1 has little curvature yet, and would overshoot.
+            damping = np.maximum(1 - moments.diagonal()[:n], 1e-6) * softness.diagonal()[:n]
+            hessian[np.diag_indices(n)] += damping + 1e-12 * hessian.max(initial=0.0) + 1e-300
             inverse = 2 * np.linalg.inv(hessian)
             lengths = 2 / (np.maximum(squares, 1) * cuts.squares(softness) + 1e-9)
             return lambda slope: np.concatenate((inverse @ slope[:n], slope[n:signed], lengths * slope[signed:]))

@@ -127,7 +127,7 @@ class Elimination:
     order: Ints  # of all the spins
     core: int = 0  # how many of the last are summed exactly
 
-    def __call__(self, matrix: Floats) -> Optimum | None:
+    def __call__(self, matrix: Floats, may_shift: bool = False) -> Optimum | None:
         order, gone = np.append(self.order, len(self.order)), len(self.order) - self.core
         matrix = matrix.take(order, axis=0).take(order, axis=1)
         try:

@@ -44,18 +44,37 @@ class Spectral:
         values = twice / 2 + n * self.gaps
         return int(values.argmin()), float(values.min())
 
-    def __call__(self, matrix: Floats) -> Optimum | None:
+    def best_shift(self, eigenvalues: Floats, pull: Floats) -> float:
+        """The multiple of I to add to M: the second moments then add up to n. Newton's method, from the left."""
+        n, least = len(eigenvalues), eigenvalues[0]
+        shift = 0.0 if least > 0 else 1 / n - least
+        for _ in range(1 if len(self.kappas) == 1 else 3):
+            noise = 1 / self.kappas[self.best_law(eigenvalues + shift)[0]] - 1
+            shift = max(1 / (n + noise) - least, np.max(np.abs(pull) / math.sqrt(n) - eigenvalues))
+            for _ in range(40):
+                inverse = 1 / (eigenvalues + shift)
+                active, squared_means = inverse[inverse > noise], (pull * inverse) ** 2
+                total = np.sum(active - noise) + squared_means.sum()
+                if not total > n * (1 + 1e-9):
+                    break
+                shift += (total - n) / (active @ active + 2 * squared_means @ inverse)
+        return shift
+
+    def __call__(self, matrix: Floats, may_shift: bool = False) -> Optimum | None:
         eigenvalues, vectors = np.linalg.eigh(matrix[:-1, :-1])
+        pull = -matrix[-1, :-1] @ vectors
+        # Not for `sdp`: its steps stay near the central path only if they are cut short at the boundary.
+        shift = self.best_shift(eigenvalues, pull) if may_shift and len(pull) and self is not BARRIER else 0.0
+        eigenvalues += shift
         if not np.all(eigenvalues > 0):
             return None
         law, entropy = self.best_law(eigenvalues)
-        pull = -matrix[-1, :-1] @ vectors
         means = np.append(vectors @ (pull / eigenvalues), 1.0)
         spread = vectors * np.sqrt(np.maximum(1 / eigenvalues + 1 - 1 / self.kappas[law], 0))
         moments = np.outer(means, means)
         moments[:-1, :-1] += spread @ spread.T
-        value = (np.trace(matrix) - matrix[-1, -1] + pull @ (pull / eigenvalues)) / 2 + entropy
-        return Optimum(value, moments, lambda: np.pad(vectors / eigenvalues @ vectors.T, (0, 1)))
+        value = (np.trace(matrix[:-1, :-1]) + shift * len(pull) + pull @ (pull / eigenvalues)) / 2 + entropy
+        return Optimum(value, moments, lambda: np.pad(vectors / eigenvalues @ vectors.T, (0, 1)), shift)
 
 
 UNIFORM_RADII = Spectral([None], np.array([0.75]), np.array([math.log(2 * math.pi * math.e / 3) / 2]))
