@@ -61,17 +61,19 @@ def rows(corpus, names, limits, widths):
 def plot(names, limits, widths, path):
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 5), layout="constrained")
-    axes = figure.subplots()
-    for k, name in enumerate(names):
-        ratios = [max(widths[name, limit] / PEERS[name], 1e-7) for limit in limits]
-        label = Path(name).stem + (" (exact)" if max(ratios) == 1e-7 else "")
-        axes.loglog(limits, ratios, "os"[k // 10] + "-", label=label, markersize=4)
-    axes.loglog([10], [1], "k*", markersize=12, label="best peer")
-    axes.axhline(0.5, color="grey", linestyle=":", label="half of it")
-    axes.set(xlabel="time limit (s)", ylabel="proved width / best peer's width")
-    axes.set_xticks(limits, [f"{limit:g}" for limit in limits])
-    figure.legend(loc="outside right upper", fontsize="small", frameon=False)
+    figure = Figure(figsize=(10, 4.6), layout="constrained")
+    wide, narrow = figure.subplots(1, 2, width_ratios=(3, 2))
+    for name in names:
+        ratios = [widths[name, limit] / PEERS[name] for limit in limits]
+        axes = narrow if min(ratios) < FLOOR else wide
+        axes.loglog(limits, ratios, "os"[len(axes.lines) // 10] + "-", label=Path(name).stem, markersize=4)
+    for axes, title in ((wide, "Dense models and expanders"), (narrow, "Planar lattices and relational models")):
+        axes.loglog([10], [1], "k*", markersize=11, label="best peer")
+        axes.axhline(0.5, color="grey", linestyle=":", label="half of it")
+        axes.set(xlabel="time limit (s)", title=title)
+        axes.set_xticks(limits, [f"{limit:g}" for limit in limits])
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
+    wide.set_ylabel("proved width / best peer's width")
     figure.savefig(path, dpi=100)
 
 
