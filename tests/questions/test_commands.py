@@ -11,9 +11,12 @@ import numpy as np
 import pytest
 
 import certify
+from certify.checker.bounds import ZERO, Bounds
 from certify.checker.budget import Budget
+from certify.checker.statements.map import Map
 from certify.checker.statements.marginals import Laws, Marginals
 from certify.checker.statements.sweep import Sweep
+from certify.checker.statements.tail import Tail
 from certify.queries.marginals import _cases
 from certify.queries.session import Session
 
@@ -262,3 +265,14 @@ def test_ctrl_c_prints_what_is_proved(cli, monkeypatch):
     with pytest.raises(KeyboardInterrupt) as interrupted:
         certify.count("formula.cnf")
     assert interrupted.value.result.upper == 8
+
+
+def test_a_bound_near_the_largest_double_is_not_rounded_to_whole_steps():
+    instance = certify.load({"kind": "ising", "n": 6, "couplings": [[0, 1, 0.5]]})
+    assert Map(state=np.zeros(6, np.int64), scale=2.3134555073428607e-308).check(instance, Budget()).upper > 1e300
+
+
+def test_a_tilted_model_without_states_has_no_tail():
+    statement = Tail(statistic="energy", side="at_least", threshold=1.0, tilt=1.0)
+    with pytest.raises(certify.InputError, match="no state"):
+        statement.conclude(certify.load(TRIANGLE), [Bounds(upper=1.0), ZERO])

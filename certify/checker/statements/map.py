@@ -90,7 +90,7 @@ def sharpened(model: Model, weight: Bounds, upper: float) -> float:
     if not isinstance(model, Ising) or weight.lower == -math.inf:
         return upper
     jumps = 2 * np.append(model.couplings, model.fields)
-    if not (jumps.any() and magnitude(jumps) <= 2**50 and np.all(jumps == np.rint(jumps)) and upper < math.inf):
+    if not (jumps.any() and magnitude(jumps) <= 2**50 and np.all(jumps == np.rint(jumps)) and upper < 1e300):
         return upper
     step = int(np.gcd.reduce(np.abs(jumps).astype(np.int64)))
     steps = math.floor(up(up(upper - weight.lower) / step))

@@ -8,7 +8,7 @@ import numpy as np
 
 from certify.arrays import Floats, runs
 from certify.checker.bounds import Bounds
-from certify.checker.question import Answer, Question, log_ratio
+from certify.checker.question import Answer, Question, log_ratio, require_law
 from certify.errors import InputError, require
 from certify.model import FactorGraph, Ising, Model
 from certify.model.instance import Instance
@@ -76,6 +76,7 @@ class Tail(Question, frozen=True, tag="tail"):
 
     def conclude(self, instance: Instance, bounds: list[Bounds]) -> Chance:
         require(len(bounds) == 2, "`proofs` must hold one list for the model and one for the tilted model")
+        require_law(bounds[1])
         exponent = min(0.0, up(self.exponent(instance, *bounds)))
         rate = self._rate(instance) if self.side == "at_least" else -self._rate(instance)
         chance = float(exp(exponent).hi)
