@@ -19,7 +19,7 @@ from certify.model.instance import Instance
 from certify.queries.running import budget_for, footprint, run_until_deadline
 from certify.solvers import schedule
 from certify.solvers.ledger import Ledger
-from certify.solvers.methods import Choice
+from certify.solvers.methods import Choice, names_of
 
 LOADING = 0.7
 """Seconds that Numba takes to load. They are given back if that has left a side with nothing but the trivial bound."""
@@ -64,7 +64,7 @@ def check(
     `model` is an instance, a path, an instance's JSON object, or a dimod, pgmpy or networkx object.
     """
     start = time.monotonic()
-    choice = Choice((methods,) if isinstance(methods, str) else tuple(methods), solver, inequalities, level, local)
+    choice = Choice(names_of(methods), solver, inequalities, level, local)
     if width is not None and not 0 < width < math.inf:
         raise InputError(f"width is {width}; it must be positive and finite")
     instance = as_instance(model)

@@ -21,7 +21,7 @@ from certify.queries.session import Methods, Session
 from certify.solvers import exact, mini_bucket
 from certify.solvers.annealing import annealed_states, incidence
 from certify.solvers.ledger import EXACT_WIDTH, Ledger
-from certify.solvers.methods import DENSE
+from certify.solvers.methods import is_dense
 from certify.solvers.relaxations.dual import affordable
 from certify.solvers.relaxations.low_rank import sdp_diagonal
 
@@ -74,7 +74,7 @@ class _Search:
         try:
             if session.choice.allows("sdp") and spins is not None:
                 session.run(self.relax, session.remaining / 2, self.settled)
-            sparse = spins is None or 2 * len(spins.pairs) <= DENSE * spins.n
+            sparse = spins is None or not is_dense(spins)
             if "mini-bucket" in session.choice.methods or (sparse and not session.choice.methods):
                 session.run(self.split, (0.9 if spins is None else 0.5) * session.remaining, self.settled)
             if not self.settled():

@@ -21,7 +21,7 @@ from certify.queries.check import Interrupted
 from certify.queries.running import budget_for, footprint, run_until_deadline
 from certify.solvers import schedule
 from certify.solvers.ledger import Ledger
-from certify.solvers.methods import Choice
+from certify.solvers.methods import Choice, names_of
 
 SomeAnswer = TypeVar("SomeAnswer", bound=Answer)
 Methods = str | Iterable[str]
@@ -36,7 +36,7 @@ class Session:
         self, model: Any, time_limit: float, memory: float, methods: Methods, executor: Executor | None = None
     ) -> None:
         start = time.monotonic()
-        self.choice = Choice((methods,) if isinstance(methods, str) else tuple(methods))
+        self.choice = Choice(names_of(methods))
         self.instance = as_instance(model)
         budget = budget_for(time_limit, memory, executor, footprint(self.instance.model))
         self.budget = budget.within(budget.remaining - (time.monotonic() - start))

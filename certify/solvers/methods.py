@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -86,6 +87,10 @@ class Solver:
         getattr(importlib.import_module(f"certify.solvers.{module}"), function)(ledger, budget, *self.arguments)
 
 
+def names_of(methods: str | Iterable[str]) -> tuple[str, ...]:
+    return (methods,) if isinstance(methods, str) else tuple(methods)
+
+
 def solvers_for(model: Model, choice: Choice, seconds: float) -> list[Solver]:
     """The one-sided solvers that are worth a try in so many seconds, the likeliest to win first."""
     solvers = [
@@ -113,18 +118,18 @@ def _promising(model: Model) -> set[str]:
     """`quadratic` is at least as tight as `sdp` and beats the log-determinant family; mini-buckets contain `trw`."""
     if model.as_ising is None:
         return {"mean-field", "incomplete", "mini-bucket", "search"}
-    on_tables = set() if _is_dense(model.as_ising) else {"incomplete", "mini-bucket"}
+    on_tables = set() if is_dense(model.as_ising) else {"incomplete", "mini-bucket"}
     on_matrices = {"quadratic", "rounding"} if model.n <= LARGE or not on_tables else set()
     return {"mean-field"} | on_matrices | on_tables
 
 
 def _favourite(model: Model, seconds: float) -> str | None:
-    if model.as_ising is not None and model.n <= SMALL and (_is_dense(model.as_ising) or seconds < BRIEF):
+    if model.as_ising is not None and model.n <= SMALL and (is_dense(model.as_ising) or seconds < BRIEF):
         return "rounding"
     return "incomplete" if table_count(model) * SECONDS_TO_PLAN_A_TABLE > seconds else None
 
 
-def _is_dense(model: Ising) -> bool:
+def is_dense(model: Ising) -> bool:
     return 2 * len(model.pairs) > DENSE * model.n
 
 
