@@ -9,6 +9,7 @@ from typing import Any
 _HOMES = {
     "InputError": "errors",
     "Rejected": "errors",
+    "Unfinished": "errors",
     "Certificate": "checker.certificate",
     "Instance": "model.instance",
     "load": "formats.load",

@@ -9,11 +9,23 @@ class Rejected(Exception):
     """A well-formed certificate that proves nothing about this model. Exit status 1."""
 
 
-class TooLarge(Rejected):
-    """A proof that demands more memory or work than the checker is allowed."""
+class Unfinished(Exception):
+    """Work that stopped for a reason outside the input. Exit status 4, whatever else the exception is."""
 
 
-class OutOfTime(Exception):
+class Unavailable(Unfinished, InputError):
+    """An argument that needs what this machine does not give, such as room on a disk or an optional library."""
+
+
+class Unchecked(Unfinished, Rejected):
+    """A proof that could not be checked. It proves nothing here, though it may be right."""
+
+
+class TooLarge(Unchecked):
+    """A proof that demands more time, memory or work than the checker is allowed."""
+
+
+class OutOfTime(Unfinished):
     """The deadline passed, or the run was cancelled, in the middle of a computation."""
 
 

@@ -16,6 +16,7 @@ from certify.errors import InputError
 from certify.formats.objects import as_instance
 from certify.model.claims import Claim, Verdict
 from certify.model.instance import Instance
+from certify.queries.provenance import rules_in
 from certify.queries.running import budget_for, footprint, run_until_deadline
 from certify.solvers import schedule
 from certify.solvers.ledger import Ledger
@@ -30,6 +31,7 @@ class Result(Bounds):
     """lower ≤ log Z ≤ upper, as the checker found it."""
 
     methods: dict[str, str] = field(kw_only=True)  # which method proved the "lower" side and which the "upper"
+    rules: dict[str, list[str]] = field(kw_only=True)  # the rules behind each side, outermost first
     claims: list[tuple[Claim, Verdict]] = field(kw_only=True)
     certificate: Certificate = field(kw_only=True, repr=False)
     instance: Instance = field(kw_only=True, repr=False)
@@ -100,6 +102,7 @@ def _result(instance: Instance, ledger: Ledger, choice: Choice, start: float) ->
         bounds.lower,
         bounds.upper,
         methods=_methods(ledger),
+        rules={"lower": rules_in(ledger.lower.proof, "lower"), "upper": rules_in(ledger.upper.proof, "upper")},
         claims=[(claim, claim.verdict(bounds.lower, bounds.upper)) for claim in instance.claims],
         certificate=Certificate.of(instance, LogZ(ledger.proofs)),
         instance=instance,

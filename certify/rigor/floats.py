@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from certify.arrays import Floats
-from certify.errors import require
+from certify.errors import Unchecked, require
 
 UNIT = 2.0**-53
 """The largest relative error of one operation, rounded to nearest, that does not underflow."""
@@ -59,8 +59,9 @@ def require_ieee() -> None:
     """Refuse to prove anything on a thread that does not round to nearest or that flushes subnormals."""
     one, tiny = np.ones(8), np.full(8, TINY)
     nearest = np.all(one + 1.5 * UNIT > one) and np.all(one + 0.5 * UNIT == one) and np.all(one - 0.25 * UNIT == one)
-    require(nearest, "this process does not round to nearest; some library has changed the rounding mode")
-    require(
-        np.all(tiny / 2 * 2 == tiny),
-        "this process flushes subnormal numbers to zero; some library built with fast-math has turned that on",
-    )
+    if not nearest:
+        raise Unchecked("this process does not round to nearest; some library has changed the rounding mode")
+    if not np.all(tiny / 2 * 2 == tiny):
+        raise Unchecked(
+            "this process flushes subnormal numbers to zero; some library built with fast-math has turned that on"
+        )
