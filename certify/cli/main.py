@@ -32,7 +32,7 @@ class LazyGroup(click.Group):
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="certify")
+@click.version_option(package_name="certify-logz")
 def group() -> None:
     """Prove where the log partition function of an Ising model or a discrete Markov random field lies.
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from certify.errors import InputError
+from certify.errors import InputError, Unavailable
 from certify.files import write_atomically
 from certify.papers.expressions import evaluate
 from certify.papers.outcomes import DIGITS, enclosure, working_precision
@@ -51,7 +51,7 @@ def _plot(beta: float, path: Path) -> None:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise InputError("a plot needs matplotlib: install certify with its extra, certify[plot]") from None
+        raise Unavailable("a plot needs Matplotlib: pip install matplotlib") from None
     kind = path.suffix.lower().removeprefix(".")
     if kind not in ("png", "svg", "pdf"):
         raise InputError(f"{path}: the name of a plot must end in .png, .svg or .pdf")

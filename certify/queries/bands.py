@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from certify.checker.statements.sweep import MAX_POINTS, Curves
-from certify.errors import InputError
+from certify.errors import InputError, Unavailable
 from certify.files import write_atomically
 
 FORMATS = ("png", "svg", "pdf")
@@ -16,12 +16,12 @@ COLOUR = "#1f5fa8"
 
 
 def image_format(path: str | os.PathLike[str]) -> str:
-    """Raises InputError if no picture could be drawn to this path."""
+    """Raises InputError, or its kind Unavailable, if no picture could be drawn to this path."""
     suffix = Path(path).suffix[1:].lower()
     if suffix not in FORMATS:
         raise InputError(f"{path}: the name of a plot must end in one of {', '.join('.' + name for name in FORMATS)}")
     if importlib.util.find_spec("matplotlib") is None:
-        raise InputError("plots need Matplotlib: pip install 'certify[plot]'")
+        raise Unavailable("a plot needs Matplotlib: pip install matplotlib")
     return suffix
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from certify.checker.passes.slices import cores
-from certify.errors import InputError
+from certify.errors import InputError, Unavailable
 
 CONNECTING = 10
 """Seconds to wait for a scheduler."""
@@ -29,7 +29,7 @@ def workers(jobs: int | None, scheduler: str | None = None) -> Iterator[tuple[Ex
         with _connected(scheduler) as client:
             threads = sum(client.nthreads().values())
             if threads == 0:
-                raise InputError(f"the scheduler at {scheduler} has no workers")
+                raise Unavailable(f"the scheduler at {scheduler} has no workers")
             yield client.get_executor(pure=False), jobs or threads
     elif jobs is None or jobs == 1:
         yield None, 1
@@ -47,11 +47,12 @@ def _connected(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("a scheduler needs Dask: pip install 'certify[dask]'") from None
+        raise Unavailable("a scheduler needs Dask: pip install distributed") from None
     try:
         return Client(address, timeout=CONNECTING, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        kind = Unavailable if isinstance(error, OSError) else InputError
+        raise kind(f"cannot reach a Dask scheduler at {address}: {error}") from None
 
 
 class Processes(ThreadPoolExecutor):

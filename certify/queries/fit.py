@@ -10,7 +10,7 @@ import numpy as np
 from certify.arrays import Ints
 from certify.checker.budget import Budget
 from certify.checker.statements.likelihood import LogLikelihood
-from certify.errors import InputError
+from certify.errors import InputError, Unavailable
 from certify.formats.objects import as_instance
 from certify.formats.observations import read_states
 from certify.formats.source import unknown
@@ -58,7 +58,7 @@ def fit(
         raise InputError("fitting needs every spin observed in every row")
     n, budget = states.shape[1], budget.within(budget.remaining / 2)
     if not affordable(Ising.of_terms(n), Budget(budget.deadline, budget.memory / 2), products=30):
-        raise InputError(f"fitting {n:,} spins needs more time or memory")
+        raise Unavailable(f"fitting {n:,} spins needs more time or memory")
     pairs = _pairs(graph, n)
     with np.errstate(all="ignore"):
         couplings, fields = fitted(2.0 * states - 1, pairs, _relaxation(bound, n, budget), ridge, budget)

@@ -146,4 +146,4 @@ def test_the_plot(cli, tmp_path, monkeypatch):
     assert "353.26" in (tmp_path / "h.svg").read_text(encoding="utf-8")
     assert ".png" in cli("entropy", "--beta", 2, "--plot", tmp_path / "h.doc").err
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    assert "certify[plot]" in cli("entropy", "--beta", 2, "--plot", tmp_path / "h.png").err
+    assert "pip install matplotlib" in cli("entropy", "--beta", 2, "--plot", tmp_path / "h.png").err
