@@ -27,7 +27,7 @@ def command(model: str, data: str, columns: str | None, **settings: Any) -> None
       certify likelihood rbm.json digits.npy --columns 0-783
     """
     instance = questions.read(model, settings)
-    variables = None if columns is None else _variables(columns, instance.base.n)
+    variables = None if columns is None else _variables(columns, instance.n)
     questions.ask(likelihood, instance, data, columns=variables, **settings)
 
 

@@ -17,8 +17,8 @@ def model_rows(instance: Instance) -> Rows:
         fields = "with fields" if base.fields.any() else "no fields"
         size = f"{_counted(base.n, 'spin')}, {_counted(len(base.pairs), 'coupling')}, {fields}"
     else:
-        states = f"of up to {_counted(int(base.states.max(initial=1)), 'state')}"
-        size = f"{_counted(base.n, 'variable')} {states}, {_counted(len(base.arities), 'factor')}"
+        states = f"of up to {_counted(int(instance.states.max(initial=1)), 'state')}"
+        size = f"{_counted(instance.n, 'variable')} {states}, {_counted(len(base.arities), 'factor')}"
     if instance.evidence:
         size += f", {len(instance.evidence):,} observed"
     rows = [("model", f"{instance.name}: {size}" if instance.name else size), ("Z", instance.meaning)]
@@ -28,7 +28,7 @@ def model_rows(instance: Instance) -> Rows:
 def model_json(instance: Instance) -> dict[str, Any]:
     return {
         "name": instance.name,
-        "variables": instance.base.n,
+        "variables": instance.n,
         "factors": len(instance.base.pairs if isinstance(instance.base, Ising) else instance.base.arities),
         "meaning": instance.meaning,
         "beta": instance.beta,

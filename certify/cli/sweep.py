@@ -33,7 +33,7 @@ def command(
 ) -> None:
     """Prove intervals for log Z, the mean energy and the entropy over a range of beta.
 
-    A state's weight is exp(beta·energy): the energy is minus the physicist's.
+    A state's weight is exp(beta·energy), or exp(-beta·energy) if the file states a cost to minimise.
 
     \b
     Example:

@@ -40,10 +40,11 @@ def read(text: str) -> Instance:
         announced.values == len(ends), f"the header announces {{}} clauses, but the file has {len(ends):,}"
     )
 
-    total, lengths, literals = _shortened(n, *_simplified(n, np.diff(ends, prepend=-1) - 1, literals[literals != 0]))
+    lengths, literals = _simplified(n, np.diff(ends, prepend=-1) - 1, literals[literals != 0])
+    auxiliary, lengths, literals = _shortened(n, lengths, literals)
     weighted, logs, slack = _literal_weights(text, n)
     model = FactorGraph.of_logs(
-        np.full(total, 2),
+        np.full(n + len(auxiliary), 2),
         np.append(lengths, np.ones_like(weighted)),
         np.append(np.abs(literals) - 1, weighted),
         np.append(_clause_tables(lengths, literals), logs),
@@ -52,8 +53,7 @@ def read(text: str) -> Instance:
     meaning = "the number of assignments that satisfy every clause; state 0 is false and state 1 is true"
     if len(weighted):
         meaning = "the sum over satisfying assignments of the product of the literals' weights, to the power beta"
-    added = f"long clauses were split with {total - n:,} more variables, which the others determine, so Z is the same"
-    return Instance(model, meaning, notes=(FROM_ONE, added) if total > n else (FROM_ONE,))
+    return Instance(model, meaning, notes=(FROM_ONE,), auxiliary=auxiliary)
 
 
 def _simplified(n: int, lengths: Ints, literals: Ints) -> tuple[Ints, Ints]:
@@ -68,22 +68,27 @@ def _simplified(n: int, lengths: Ints, literals: Ints) -> tuple[Ints, Ints]:
     return np.bincount(clause, minlength=len(lengths))[needed], literals[needed[clause]]
 
 
-def _shortened(n: int, lengths: Ints, literals: Ints) -> tuple[int, Ints, Ints]:
-    """In long clauses, replace some literals at a time by a new variable that is defined to equal their OR."""
+def _shortened(n: int, lengths: Ints, literals: Ints) -> tuple[Ints, Ints, Ints]:
+    """In long clauses, replace some literals at a time by a new variable that is defined to equal their OR.
+
+    Returns the literals that each new variable stands for, and the clauses.
+    """
     long, step = lengths > LONGEST_CLAUSE, LONGEST_CLAUSE - 1
     require_few(int(np.sum(lengths[long] // LONGEST_CLAUSE)) << LONGEST_CLAUSE, "table entries")
     in_long, starts, clauses = np.repeat(long, lengths), starts_of(lengths[long]).tolist(), []
-    flat = literals[in_long].tolist()
+    flat, replaced = literals[in_long].tolist(), []
     for start, end in pairwise(starts):
         at = start
         while end - at > LONGEST_CLAUSE:
             n, some = n + 1, flat[at : at + step]
+            replaced.append(some)
             clauses += [[*some, -n], *([-literal, n] for literal in some)]
             at += step - 1
             flat[at] = n
         clauses.append(flat[at:end])
     new_lengths, new_literals = np.fromiter(map(len, clauses), np.int64), np.fromiter(chain(*clauses), np.int64)
-    return n, np.append(lengths[~long], new_lengths), np.append(literals[~in_long], new_literals)
+    auxiliary = np.array(replaced, np.int64).reshape(-1, step)
+    return auxiliary, np.append(lengths[~long], new_lengths), np.append(literals[~in_long], new_literals)
 
 
 def _clause_tables(lengths: Ints, literals: Ints) -> Floats:

@@ -59,6 +59,13 @@ def convert(
     notes = list(instance.notes)
     if instance.evidence:
         notes.append("the evidence is built in: each observed variable keeps its number and has one state left")
+    if len(instance.auxiliary):
+        notes.append(
+            f"variables {instance.n} to {instance.base.n - 1} were added to split long clauses: the others determine "
+            "them, so Z is the same, but questions about the new file will see them"
+        )
+    if instance.minimises:
+        notes.append("in the new file a state's weight is exp(+beta·energy), so its energy is minus the source's cost")
     if to == "json":
         content, error = _as_json(instance)
     else:

@@ -33,7 +33,7 @@ def read_quadratic(text: str, signed: bool = False) -> Instance:
     model = quadratic(n, i, j, np.where(i == j, q, 2 * q) * (-1 if minimise else 1), binary=binary)
     sign = "−" if minimise else ""
     meaning = f"the sum of exp({sign}beta·xᵀQx) over {domain(binary)}; off-diagonal lines of Q count twice"
-    return Instance(model, meaning, notes=(FROM_ONE,))
+    return Instance(model, meaning, notes=(FROM_ONE,), minimises=minimise)
 
 
 def _edges(text: str, signed: bool) -> tuple[int, int, Numbers, Ints, Ints, Floats]:

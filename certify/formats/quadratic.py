@@ -45,7 +45,7 @@ def with_fields(
 def minimising(model: Ising, binary: bool, notes: tuple[str, ...] = ()) -> Instance:
     """For the formats that state a cost E, given the model of −E."""
     meaning = f"the sum of exp(−beta·E) over {domain(binary)}, E being the cost to minimise, each term counted once"
-    return Instance(model, meaning, notes=notes)
+    return Instance(model, meaning, notes=notes, minimises=True)
 
 
 def distinct_ends(first: Numbers, second: Numbers, n: int) -> tuple[Ints, Ints]:

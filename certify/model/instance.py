@@ -36,16 +36,29 @@ class Instance:
     notes: tuple[str, ...] = ()  # what else the report should say, such as where the evidence came from
     cut_unit: float = 0.0  # if the file is a graph to cut, the energy of `base` for each unit of the cut's weight
     reading: Reading = field(default_factory=Reading)
+    # The last variables of `base` may be the reader's own. Each is the OR of a row of earlier literals, as in DIMACS.
+    auxiliary: Ints = field(default_factory=lambda: np.empty((0, 0), np.int64))
+    minimises: bool = False  # the file states a cost, and the energy of `base` is minus that cost
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.beta):
             raise InputError(f"beta is {self.beta}; it must be finite")
         for variable, state in self.evidence.items():
-            if not 0 <= variable < self.base.n:
-                raise InputError(f"evidence on variable {variable}, but the variables are 0 to {self.base.n - 1}")
+            if not 0 <= variable < self.n:
+                raise InputError(f"evidence on variable {variable}, but the variables are 0 to {self.n - 1}")
             if not 0 <= state < self.base.states[variable]:
                 last = self.base.states[variable] - 1
                 raise InputError(f"evidence puts variable {variable} in state {state}, but its states are 0 to {last}")
+
+    @property
+    def n(self) -> int:
+        """The number of the user's variables. Questions and answers speak of these alone."""
+        return self.base.n - len(self.auxiliary)
+
+    @property
+    def states(self) -> Ints:
+        """The number of states of each of the user's variables."""
+        return self.base.states[: self.n]
 
     def at_beta(self, beta: float) -> Instance:
         return replace(self, beta=float(beta), reading=msgspec.structs.replace(self.reading, beta=float(beta)))

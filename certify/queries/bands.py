@@ -31,7 +31,7 @@ def plot(curves: Curves, path: str | os.PathLike[str], title: str = "") -> None:
 
     fine = curves.at(np.linspace(curves.betas.min(), curves.betas.max(), MAX_POINTS))
     figure = Figure(figsize=(11, 3.6), layout="constrained")
-    labels = {"log_z": "log Z", "energy": "mean energy, d log Z / dβ", "entropy": "entropy (nats)"}
+    labels = {"log_z": "log Z", "energy": "mean energy", "entropy": "entropy (nats)"}
     for axes, (name, label) in zip(figure.subplots(1, 3), labels.items(), strict=True):
         band, at = getattr(fine, name), getattr(curves, name)
         axes.fill_between(fine.betas, band.lo, band.hi, color=COLOUR, alpha=0.25, label="between, by convexity")

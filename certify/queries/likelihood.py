@@ -37,7 +37,7 @@ def likelihood(
     NaN, and every variable that is not among `columns`, is summed out. `header` skips the first line of a CSV file.
     """
     session = Session(model, time_limit, memory, methods, executor)
-    return likelihood_in(session, read_states(data, session.instance.base.states, columns, header))
+    return likelihood_in(session, read_states(data, session.instance.states, columns, header))
 
 
 def likelihood_in(session: Session, data: Ints) -> LogLikelihood:

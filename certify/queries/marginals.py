@@ -51,7 +51,7 @@ def marginals(
     asked = Numbers.of_array(pairs or np.empty((0, 2)), "pairs", 2)
     if len(asked) != 2 * len(pairs):
         raise InputError("each of `pairs` must name two variables")
-    laws = Laws(session.instance, asked.whole("the variable", 0, session.instance.base.n - 1))
+    laws = Laws(session.instance, asked.whole("the variable", 0, session.instance.n - 1))
     session.budget = session.budget.within(max(session.remaining - WRITING * laws.starts[-1], session.remaining / 2))
     estimates = None if estimate is None else _estimates(session, estimate)
     tree = _exact_tree(session, laws) if session.choice.allows("exact") else None

@@ -48,7 +48,7 @@ def tail(
     The statistic is "magnetisation" (the sum of the spins), "energy", or the weights a of Σ aᵢxᵢ.
     """
     session = Session(model, time_limit, memory, methods, executor)
-    instance, question = session.instance, _question(statistic, at_least, at_most)
+    instance, question = session.instance, _question(statistic, at_least, at_most).as_meant_for(session.instance)
     question.tilted(instance)  # so that a bad question is refused before any time is spent
     before = session.remaining
     whole = session.proved(instance.model, before / 4, "lower")
@@ -124,7 +124,7 @@ def _spread(question: Tail, instance: Instance) -> float:
     if question.statistic == "energy":
         terms = np.append(base.couplings, base.fields) if isinstance(base, Ising) else base.largest_terms
     else:
-        terms = np.ones(base.n) if question.weights is None else question.weights
+        terms = np.ones(instance.n) if question.weights is None else question.weights
     spread = float(np.linalg.norm(terms))
     return spread if spread > 1e-50 else 1.0
 

@@ -89,7 +89,7 @@ def _decide(
         f"{verdict}: {Claim(kind, Decimal(repr(number)), Decimal(repr(tolerance)))}",
         f"  log Z is in [{result.lower!r}, {result.upper!r}]",
         f"  proved by {result.methods['lower']} (lower) and {result.methods['upper']} (upper)",
-        f"  model: {result.instance.base.n} variables, beta {result.instance.beta!r}, {result.instance.digest}",
+        f"  model: {result.instance.n} variables, beta {result.instance.beta!r}, {result.instance.digest}",
     ]
     if verdict == "undecided":
         raise Undecided("\n".join([*lines, "  a longer time_limit may decide it"]), result)

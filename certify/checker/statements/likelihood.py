@@ -10,11 +10,11 @@ from certify.arrays import Ints
 from certify.checker.bounds import ZERO, Bounds
 from certify.checker.passes.observations import HIDDEN, is_direct, log_weights
 from certify.checker.question import Answer, Question, log_ratio, require_law
-from certify.errors import require
+from certify.errors import InputError, require
 from certify.model import Model
 from certify.model.instance import Instance
 
-MAX_ROWS = 30_000_000
+MAX_ROWS = MAX_AUXILIARY_VALUES = 30_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,11 @@ class Likelihood(Question, frozen=True, tag="likelihood", dict=True):
         return vars(self)["kept"]
 
     def _tally(self, instance: Instance) -> Tally:
-        held, n = instance.held, len(instance.held)
+        held, n = instance.held, instance.n
         require(0 < self.rows <= MAX_ROWS and len(self.data) == self.rows * n, "`data` must hold `rows` whole rows")
         data = self.data.reshape(self.rows, n)
-        require(np.all((data >= HIDDEN) & (data < instance.base.states)), "`data` holds a state that does not exist")
+        require(np.all((data >= HIDDEN) & (data < instance.states)), "`data` holds a state that does not exist")
+        data = _with_auxiliary(data, instance.auxiliary)
         contradicts = bool(np.any((held >= 0) & (data != HIDDEN) & (data != held)))
         data = data[:, held < 0]
         direct = is_direct(instance.model, data)
@@ -78,8 +79,20 @@ class Likelihood(Question, frozen=True, tag="likelihood", dict=True):
         if len(sums) < len(tally.rows):
             total += Bounds(upper=0.0)
         per_row = Bounds(total.lower / self.rows, total.upper / self.rows).widened(0.0).printable()
-        total, data = total.printable(), self.data.reshape(self.rows, len(instance.held))
+        total, data = total.printable(), self.data.reshape(self.rows, instance.n)
         return LogLikelihood(total.lower, total.upper, per_row, log_z.printable(), data)
+
+
+def _with_auxiliary(data: Ints, auxiliary: Ints) -> Ints:
+    """The rows with a column for each auxiliary variable, which is hidden only where the row leaves it open."""
+    if len(data) * len(auxiliary) > MAX_AUXILIARY_VALUES:
+        raise InputError(f"with these long clauses the limit is {MAX_AUXILIARY_VALUES // len(auxiliary):,} rows")
+    full = np.pad(data, ((0, 0), (0, len(auxiliary))))
+    for variable, literals in enumerate(auxiliary, data.shape[1]):
+        values = full[:, np.abs(literals) - 1]
+        true, unknown = np.any(values == (literals > 0), axis=1), np.any(values == HIDDEN, axis=1)
+        full[:, variable] = np.select([true, unknown], [1, HIDDEN], 0)
+    return full
 
 
 def _times(bounds: Bounds, count: int) -> Bounds:

@@ -35,7 +35,7 @@ class Best(Answer):
 
 
 class Map(Statement, frozen=True, tag="map"):
-    state: Ints | None = None  # of the free variables
+    state: Ints | None = None  # of the free variables, the auxiliary ones too
     tree: Exact | None = None  # for max-sum
     buckets: MiniBucket | None = None  # for max-sum in parts
     scale: float = 1.0
@@ -59,7 +59,7 @@ class Map(Statement, frozen=True, tag="map"):
         if self.state is not None and weight.lower > -math.inf:
             every = instance.held.copy()
             every[every < 0] = self.state
-            state = every.tolist()
+            state = every[: instance.n].tolist()
         cut = None
         if instance.cut_unit * instance.beta > 2.0**-500 and state is not None:  # so that the quotients are finite
             unit = Interval.outward(instance.beta, instance.beta) * instance.cut_unit

@@ -78,8 +78,8 @@ class Laws:
         held, states = instance.held, instance.base.states
         require(len(pairs) % 2 == 0, "`pairs` must hold an even number of variables")
         self.asked = pairs = pairs.reshape(-1, 2)
-        if not (np.all((pairs >= 0) & (pairs < len(held))) and np.all(pairs[:, 0] != pairs[:, 1])):
-            raise InputError(f"a pair needs two different variables between 0 and {len(held) - 1}")
+        if not (np.all((pairs >= 0) & (pairs < instance.n)) and np.all(pairs[:, 0] != pairs[:, 1])):
+            raise InputError(f"a pair needs two different variables between 0 and {instance.n - 1}")
         if states.sum(dtype=float) + states[pairs].prod(axis=1, dtype=float).sum() > MAX_OUTCOMES:
             raise InputError(f"the limit on the number of probabilities is {MAX_OUTCOMES:,}")
         self.instance, self.model = instance, instance.model
@@ -159,7 +159,7 @@ class Laws:
         for i, j in self.asked.tolist():
             both_free = held[i] < 0 and held[j] < 0  # if not, each product below has a factor 0 or 1
             pairs[i, j] = next(joint).reshape(-1, states[j], 2) if both_free else marginals[i][:, None] * marginals[j]
-        return Probabilities(marginals, pairs, widths)
+        return Probabilities(marginals, pairs, widths[: self.model.n - len(self.instance.auxiliary)])
 
 
 def by_variable(instance: Instance, rows: Floats) -> list[Floats]:
@@ -167,7 +167,7 @@ def by_variable(instance: Instance, rows: Floats) -> list[Floats]:
     held, states = instance.held, instance.base.states
     every = (np.repeat(held, states) == runs(0 * states, states))[:, None] * np.ones(rows.shape[1])
     every[np.repeat(held < 0, states)] = rows
-    return np.split(every, starts_of(states)[1:])[:-1]
+    return np.split(every, starts_of(states)[1:])[: instance.n]
 
 
 def shares(logs: list[Bounds]) -> Interval:

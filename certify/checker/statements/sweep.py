@@ -30,6 +30,7 @@ class Knots:
     energies: Interval  # holds the energy of every state of positive weight
     first_slope: Interval  # holds the mean energy at beta = 0
     most_entropy: float
+    minimises: bool  # the file's own energy is a cost: minus the stored one
 
     def at(self, betas: Floats) -> Curves:
         """What follows at any other betas."""
@@ -51,6 +52,7 @@ class Knots:
             outward = side * np.sign(betas)[:, None]
             entropy = _narrowest(intercepts, outward > 0, outward < 0, Interval(*np.array([0.0, self.most_entropy])))
             entropy = _narrowest((log_z - beta[:, 0] * energy)[:, None], True, True, entropy)
+        energy = -energy if self.minimises else energy
         return Curves(betas, _printable(log_z), _printable(energy), _printable(entropy).clip(0.0, np.inf), self)
 
     def _slopes(self, betas: Floats, log_z: Interval) -> Interval:
@@ -62,7 +64,7 @@ class Knots:
 
 @dataclass(frozen=True, eq=False)
 class Curves(Answer):
-    """Intervals, with arrays `lo` and `hi`, for each of `betas`. A state's weight is exp(beta·energy)."""
+    """Intervals, with arrays `lo` and `hi`, for each of `betas`. The energy has the sign that the file gives it."""
 
     betas: Floats
     log_z: Interval
@@ -99,7 +101,8 @@ class Sweep(Question, frozen=True, tag="sweep"):
         energies = terms.sum() + constant
         mean = (Interval.of(finite) / graph.sizes.repeat(graph.sizes)).sum() + constant  # NaN if there are zeros
         log_z = Interval(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds]))
-        return Knots(self.knots, log_z, energies, mean, float(log(graph.states).sum().hi)).at(self.betas)
+        most_entropy = float(log(graph.states).sum().hi)
+        return Knots(self.knots, log_z, energies, mean, most_entropy, instance.minimises).at(self.betas)
 
 
 def _require_betas(betas: Floats, most: int = MAX_POINTS) -> None:

@@ -1,10 +1,13 @@
 """Chernoff's bound on the probability that a statistic passes a threshold. See proofs/statements.md."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from certify.arrays import Floats, runs
 from certify.checker.bounds import Bounds
@@ -36,6 +39,12 @@ class Tail(Question, frozen=True, tag="tail"):
     weights: Floats | None = None  # of a linear statistic
     tilt: float = 0.0  # the second model's energy is larger by about this multiple of the statistic
 
+    def as_meant_for(self, instance: Instance) -> Tail:
+        """Turns a question about the file's own E into one about the stored energy, and back: a cost is minus that."""
+        if not (self.statistic == "energy" and instance.minimises):
+            return self
+        return replace(self, side="at_most" if self.side == "at_least" else "at_least", threshold=0.0 - self.threshold)
+
     def models(self, instance: Instance) -> Iterator[Model]:
         yield instance.model
         yield self.tilted(instance)
@@ -48,9 +57,10 @@ class Tail(Question, frozen=True, tag="tail"):
         if self.statistic == "energy":
             return instance.at_beta(instance.beta + self.tilt).model
         model, held, states = instance.model, instance.held, instance.base.states
-        weights = np.ones(len(held)) if self.weights is None else self.weights
-        if weights.shape != held.shape:
-            raise InputError(f"there are {weights.size} weights for {len(held)} variables")
+        weights = np.ones(instance.n) if self.weights is None else self.weights
+        if weights.shape != (instance.n,):
+            raise InputError(f"there are {weights.size} weights for {instance.n} variables")
+        weights = np.pad(weights, (0, len(instance.auxiliary)))
         if self.statistic == "magnetisation" and np.any(states != 2):
             raise InputError("the magnetisation is for variables with two states; use a linear statistic")
         require_moderate(weights, self.tilt)
@@ -94,8 +104,9 @@ class Tail(Question, frozen=True, tag="tail"):
         return self.statistic == "magnetisation" or isinstance(instance.base, Ising)
 
     def _event(self, instance: Instance) -> str:
-        relation = f"{'≥' if self.side == 'at_least' else '≤'} {self.threshold!r}".removesuffix(".0")
+        asked = self.as_meant_for(instance)
+        relation = f"{'≥' if asked.side == 'at_least' else '≤'} {asked.threshold!r}".removesuffix(".0")
         if self.statistic == "energy":
-            return f"E {relation}, where a state's weight is exp(beta·E)"
+            return f"E {relation}, where a state's weight is exp({'−' if instance.minimises else ''}beta·E)"
         values = "xᵢ = ±1" if self._on_spins(instance) else "xᵢ is the number of the state"
         return f"Σ {'xᵢ' if self.weights is None else 'aᵢxᵢ'} {relation}, where {values}"
