@@ -10,7 +10,7 @@ from certify.cli.answers import answer_to, deliver
 from certify.formats.load import load
 from certify.model.instance import Instance
 
-header_option = click.option("--header", is_flag=True, help="Skip the first line of a CSV file.")
+header_option = click.option("--header/--no-header", default=None, help="Whether a CSV file's first row holds names.")
 
 
 def shared_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,12 +1,12 @@
 """`certify tail`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from certify.cli import options, questions
 from certify.errors import InputError
-from certify.formats.observations import read_vector
 from certify.queries.tail import STATISTICS, tail
 
 
@@ -27,5 +27,5 @@ def command(file: str, statistic: str | None, weights: str | None, **settings: A
     """
     if statistic is not None and weights is not None:
         raise InputError("give --statistic or --weights, not both")
-    chosen = statistic or STATISTICS[0] if weights is None else read_vector(weights, "weights")
+    chosen = statistic or STATISTICS[0] if weights is None else Path(weights)
     questions.ask(tail, questions.read(file, settings), chosen, **settings)

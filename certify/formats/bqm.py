@@ -37,7 +37,7 @@ def read_dimod(document: Mapping[str, Any]) -> Instance:
     i, j = distinct_ends(heads, tails, len(labels))
     offset = number_at(document, "offset").finite("the offset")
     model = with_fields(len(labels), i, j, -biases.finite("the bias"), -linear, -offset, binary)
-    return minimising(model, binary, ("the variables are numbered from 0 in the order of variable_labels",))
+    return minimising(model, binary, ("the variables are numbered from 0 in the order of variable_labels",), labels)
 
 
 def read_bqpjson(document: Mapping[str, Any]) -> Instance:
@@ -46,14 +46,14 @@ def read_bqpjson(document: Mapping[str, Any]) -> Instance:
     listed = list_at(document, "variable_ids")
     ids = listed.whole("the id", -MAX_LABEL)
     listed.require_distinct(ids, "the id {} is given twice")
-    n, _, notes = numbered(ids)
-    _, (sites,), linear = _terms(document, "linear_terms", ("id",), np.sort(ids))
-    place, (i, j), pairwise = _terms(document, "quadratic_terms", ("id_tail", "id_head"), np.sort(ids))
+    labels, _, notes = numbered(ids)
+    _, (sites,), linear = _terms(document, "linear_terms", ("id",), labels)
+    place, (i, j), pairwise = _terms(document, "quadratic_terms", ("id_tail", "id_head"), labels)
     place.require(i != j, "variable {} is coupled to itself; a self-coupling is not allowed")
     scale, offset = number_at(document, "scale"), number_at(document, "offset").finite("the offset")
     scale.require(scale.finite("the scale") >= 0, "the scale is {}; it must not be negative")
-    model = quadratic(n, np.append(sites, i), np.append(sites, j), -np.append(linear, pairwise), -offset, binary)
-    return minimising(model.scaled(scale.values.item()), binary, notes)
+    model = quadratic(len(ids), np.append(sites, i), np.append(sites, j), -np.append(linear, pairwise), -offset, binary)
+    return minimising(model.scaled(scale.values.item()), binary, notes, labels)
 
 
 def _terms(

@@ -54,6 +54,8 @@ def convert(
         raise InputError(f"{target}: {beside(target)[0]} would be read as its evidence; remove it or use another name")
     if isinstance(source, str | os.PathLike | dict):
         instance = load(source, format=format, beta=beta, evidence=evidence)
+    elif format is not None:
+        raise InputError(f"format={format!r} is for reading a file; to choose the format to write, give to=")
     else:
         instance = with_options(as_instance(source), beta, evidence)
     notes = list(instance.notes)

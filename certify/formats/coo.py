@@ -24,9 +24,8 @@ def read(text: str, vartype: str | None = None) -> Instance:
             raise InputError(f"{line_of(found)}: the vartype is {reprlib.repr(found[1])} here, but {vartype} was given")
     if vartype is None:
         raise InputError("no line '# vartype=SPIN' says what the variables are; give --format coo-spin or coo-binary")
-    n, ranks, notes = numbered(np.append(first.whole("the label"), second.whole("the label")))
+    labels, ranks, notes = numbered(np.append(first.whole("the label"), second.whole("the label")))
     binary = vartype == "BINARY"
-    model = quadratic(n, ranks[: len(first)], ranks[len(first) :], -biases.finite("the bias"), binary=binary)
-    return minimising(
-        model, binary, (*notes, "a COO file holds no offset, and no variable that is on none of its lines")
-    )
+    model = quadratic(len(labels), ranks[: len(first)], ranks[len(first) :], -biases.finite("the bias"), binary=binary)
+    notes += ("a COO file holds no offset, and no variable that is on none of its lines",)
+    return minimising(model, binary, notes, labels)

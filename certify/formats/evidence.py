@@ -1,17 +1,20 @@
-"""Evidence: UAI evidence files, mappings and lists of pairs."""
+"""Evidence: UAI evidence files, mappings, lists of pairs, and series with labels."""
 
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from certify.arrays import Ints
 from certify.errors import InputError
 from certify.formats.documents import items, ragged
+from certify.formats.labels import names_along, positions, require_plain_states, variable_names
 from certify.formats.numbers import Numbers
 from certify.formats.source import FilePath, naming, read_bytes, text_of
 from certify.formats.words import Words, uncommented
+from certify.model.instance import Instance
 
 Evidence = FilePath | Mapping[int, int] | Iterable[tuple[int, int]]
 
@@ -22,13 +25,19 @@ def beside(model: FilePath) -> list[str]:
     return [stem + end for stem in stems for end in (".evid", ".evid.gz") if os.path.lexists(stem + end)]
 
 
-def read(source: Evidence, states: Ints) -> tuple[dict[int, int], str]:
+def read(source: Evidence, instance: Instance) -> tuple[dict[int, int], str]:
     """The state of each observed variable, and where that was found."""
+    states = instance.states
     if isinstance(source, str | os.PathLike):
         with naming(source):
             pairs, form = _pairs(Words(uncommented(text_of(read_bytes(source)), "c")))
             return _observed(pairs, states), f"{Path(source).name} ({form})"
-    listed = source.items() if isinstance(source, Mapping) else source
+    listed: Any = source.items() if isinstance(source, Mapping) else source
+    if (names := names_along(source, "index")) is not None:
+        with naming("evidence"):
+            variables = positions(names, variable_names(instance))
+            require_plain_states(instance, variables)
+        listed = zip(variables.tolist(), np.asarray(source).tolist(), strict=True)
     rows = items(list(listed) if isinstance(listed, Iterable) else listed, "evidence")
     pairs, lengths = ragged(rows, lambda k: f"evidence[{k}]")
     lengths.require(lengths.values == 2, "expected 2 numbers, a variable and its state, but found {}")

@@ -25,7 +25,7 @@ def read(text: str) -> Instance:
     # With each scope reversed, the last variable changes fastest.
     backwards = np.repeat(2 * scopes_at + arities - 1, arities) - runs(scopes_at, arities)
     labels, counts = words[backwards], words[backwards + np.repeat(arities, arities)]
-    _, ranks, notes = numbered(labels.whole("the label"))
+    distinct, ranks, notes = numbered(labels.whole("the label"))
     states = state_counts(counts[np.unique(ranks, return_index=True)[1]])
     counts.require(
         counts.whole("the number of states", 1, MAX_NUMBERS) == states[ranks],
@@ -41,4 +41,4 @@ def read(text: str) -> Instance:
     entries[positions] = weights(pairs[1::2])
     values, slack = logs_of_weights(entries, starts_of(sizes))
     model = FactorGraph.of_logs(states, arities, scopes, values, 0.0, slack)
-    return Instance(model, PRODUCT_MEANING + "; entries that are not listed are 0", notes=notes)
+    return Instance(model, PRODUCT_MEANING + "; entries that are not listed are 0", notes=notes, labels=distinct)

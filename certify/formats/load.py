@@ -142,7 +142,7 @@ def _with_evidence_beside(instance: Instance, path: FilePath) -> Instance:
 
 
 def _with_evidence(instance: Instance, evidence: Evidence, how: str) -> Instance:
-    observed, origin = evidence_files.read(evidence, instance.states)
+    observed, origin = evidence_files.read(evidence, instance)
     note = f"no variable is observed in {origin}{how}"
     if observed:
         note = f"evidence from {origin}{how}: only states that agree with it count"

@@ -9,10 +9,12 @@ import numpy as np
 
 from certify.arrays import Floats
 from certify.errors import InputError
+from certify.formats.labels import Names
 from certify.formats.npz import arrays_of
 from certify.formats.source import FilePath, read_bytes, require_few, text_of
 
 Rows = list[tuple[int, list[str]]]  # each with its line number
+NamedMatrix = tuple[Floats, Names | None, Names | None]  # with the names of its rows and of its columns
 
 _MISSING = re.compile(r"N/?A|NULL|#N/A|#[A-Z/0]+[!?]", re.IGNORECASE)  # absent data, and so not the name of a column
 _COMMENT = re.compile(rf"\s*(?!{_MISSING.pattern})#")
@@ -21,14 +23,18 @@ _CORNERS = {"", "Unnamed: 0"}  # what stands in a header above the names of the 
 
 def read_matrix(path: FilePath) -> Floats:
     """The finite numbers of the file in two dimensions, without titles and the names of rows and columns."""
+    return read_named_matrix(path)[0]
+
+
+def read_named_matrix(path: FilePath) -> NamedMatrix:
     try:
         content = read_bytes(path)
         if content.startswith(b"\x93NUMPY"):
-            return as_matrix(*arrays_of(content).values())
+            return as_matrix(*arrays_of(content).values()), None, None
         if content.startswith(b"PK\x03\x04"):
             raise InputError("this is a workbook or an archive; save the table as CSV, JSON or .npy")
         text = text_of(content)
-        return as_matrix(_from_json(json.loads(text)) if text.lstrip()[:1] in ("[", "{") else _from_text(text))
+        return _from_json(json.loads(text)) if text.lstrip()[:1] in ("[", "{") else _from_text(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}: line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}") from None
     except (ValueError, csv.Error, RecursionError, MemoryError) as error:
@@ -54,20 +60,21 @@ def as_matrix(table: Any) -> Floats:
     return matrix
 
 
-def _from_json(document: Any) -> Any:
+def _from_json(document: Any) -> NamedMatrix:
     if not isinstance(document, dict):
-        return document
+        return as_matrix(document), None, None
     columns = list(document.values())
     if columns and all(isinstance(column, dict) and list(column) == list(columns[0]) for column in columns):
-        return as_matrix([list(column.values()) for column in columns]).T  # pandas writes a column at a time
+        by_columns = as_matrix([list(column.values()) for column in columns])  # as pandas writes it
+        return by_columns.T, list(columns[0]), list(document)
     tables = [value for value in columns if isinstance(value, list) and value and isinstance(value[0], list)]
     if len(tables) != 1:
         raise InputError(f"expected a list of rows, or an object that holds one; this object holds {len(tables)}")
-    return tables[0]
+    return as_matrix(tables[0]), None, None
 
 
-def _from_text(text: str) -> list[list[float]]:
-    rows = _without_names(_cells(text))
+def _from_text(text: str) -> NamedMatrix:
+    rows, row_names, column_names = _without_names(_cells(text))
     table = []
     for line, cells in rows:
         if len(cells) != len(rows[0][1]):
@@ -77,7 +84,7 @@ def _from_text(text: str) -> list[list[float]]:
             place = numbers.index(None)
             raise InputError(f"line {line}, entry {place + 1}: {cells[place][:40]!r} is not a number")
         table.append([number for number in numbers if number is not None])
-    return table
+    return as_matrix(table), row_names, column_names
 
 
 def _cells(text: str) -> Rows:
@@ -92,7 +99,7 @@ def _cells(text: str) -> Rows:
     return [(line, cells[start:stop]) for line, cells in rows]
 
 
-def _without_names(rows: Rows) -> Rows:
+def _without_names(rows: Rows) -> tuple[Rows, Names | None, Names | None]:
     """Only a row with no number, or with an empty corner, is a header: a mistyped row of data is never dropped."""
     header: list[str] = []
     while rows and (not any(map(_is_data, rows[0][1])) or _counts_columns(rows[0][1])):
@@ -103,7 +110,8 @@ def _without_names(rows: Rows) -> Rows:
     corner = len(header) == width > 1 and header[0] in _CORNERS and all(header[1:])
     corner_left_out = len(header) == width - 1 > 1 and first == [str(row + 1) for row in range(len(rows))]  # by R
     named = corner or corner_left_out or all(cell and not _is_data(cell) for cell in first)
-    return [(line, cells[named:]) for line, cells in rows]
+    columns = header[named - width :] if len(header) in (width, width - named) else None
+    return [(line, cells[named:]) for line, cells in rows], first if named else None, columns
 
 
 def _counts_columns(cells: list[str]) -> bool:

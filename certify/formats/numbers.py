@@ -90,8 +90,8 @@ class Numbers:
         return self.values
 
 
-def numbered(labels: Ints) -> tuple[int, Ints, tuple[str, ...]]:
-    """How many distinct labels there are, the rank of each, and a note if that is not the label itself."""
+def numbered(labels: Ints) -> tuple[Ints, Ints, tuple[str, ...]]:
+    """The distinct labels in increasing order, the rank of each, and a note if that is not the label itself."""
     distinct, ranks = np.unique(labels, return_inverse=True)
     note = f"the variables are the {len(distinct):,} labels that occur, numbered from 0 in increasing order"
-    return len(distinct), ranks, () if np.array_equal(ranks, labels) else (note,)
+    return distinct, ranks, () if np.array_equal(ranks, labels) else (note,)

@@ -23,15 +23,16 @@ def read(text: str, nodes: Literal["listed", "all"] | None = None) -> Instance:
     found = np.count_nonzero(i == j)
     diagonal.require(diagonal.values == found, f"nNodes is {{}}, but {found:,} lines have i = j")
     listed, ranks, notes = numbered(np.append(i, j))
-    if nodes is None and listed < n:
+    if nodes is None and len(listed) < n:
         raise InputError(
-            f"{most.place(0)}: only {listed:,} of the {n:,} nodes occur, and each other one would double Z; "
+            f"{most.place(0)}: only {len(listed):,} of the {n:,} nodes occur, and each other one would double Z; "
             "give --format qubo-listed to leave them out, or qubo-all to count them"
         )
     if nodes == "listed":
-        n, i, j = listed, ranks[: len(i)], ranks[len(i) :]
+        n, i, j = len(listed), ranks[: len(i)], ranks[len(i) :]
     else:
         notes = ()
     if comment := re.search(r"^c (scale|offset) :", text, re.MULTILINE):  # as bqpjson exports them
         notes += (f"a scale or offset in a comment, as on {line_of(comment)}, is not part of E",)
-    return minimising(quadratic(n, i, j, -weights.finite("the weight"), binary=True), True, notes)
+    model = quadratic(n, i, j, -weights.finite("the weight"), binary=True)
+    return minimising(model, True, notes, listed if nodes == "listed" else None)

@@ -3,6 +3,9 @@
 Each coefficient may be the nearest double to the one that the user meant, times ±1, ±2 or ±½.
 """
 
+from collections.abc import Collection
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -42,10 +45,10 @@ def with_fields(
     return quadratic(n, np.append(i, sites), np.append(j, sites), np.append(w, fields), constants, binary)
 
 
-def minimising(model: Ising, binary: bool, notes: tuple[str, ...] = ()) -> Instance:
+def minimising(model: Ising, binary: bool, notes: tuple[str, ...], labels: Collection[Any] | None) -> Instance:
     """For the formats that state a cost E, given the model of −E."""
     meaning = f"the sum of exp(−beta·E) over {domain(binary)}, E being the cost to minimise, each term counted once"
-    return Instance(model, meaning, notes=notes, minimises=True)
+    return Instance(model, meaning, notes=notes, labels=labels, minimises=True)
 
 
 def distinct_ends(first: Numbers, second: Numbers, n: int) -> tuple[Ints, Ints]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -38,6 +39,8 @@ class Instance:
     reading: Reading = field(default_factory=Reading)
     # The last variables of `base` may be the reader's own. Each is the OR of a row of earlier literals, as in DIMACS.
     auxiliary: Ints = field(default_factory=lambda: np.empty((0, 0), np.int64))
+    labels: Collection[Any] | None = None  # what the source calls each variable, unless that is just its number
+    state_names: Sequence[Sequence[Any]] = ()  # what it calls each variable's states, if it names them
     minimises: bool = False  # the file states a cost, and the energy of `base` is minus that cost
 
     def __post_init__(self) -> None:

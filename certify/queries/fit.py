@@ -12,7 +12,7 @@ from certify.checker.budget import Budget
 from certify.checker.statements.likelihood import LogLikelihood
 from certify.errors import InputError, Unavailable
 from certify.formats.objects import as_instance
-from certify.formats.observations import read_states
+from certify.formats.observations import read_spins
 from certify.formats.source import unknown
 from certify.model import Ising
 from certify.queries.likelihood import likelihood_in
@@ -39,7 +39,7 @@ def fit(
     graph: Any = None,
     bound: str = "quadratic",
     ridge: float = 0.1,
-    header: bool = False,
+    header: bool | None = None,
     time_limit: float = 10.0,
     memory: float = 2.0,
     methods: Methods = (),
@@ -53,7 +53,8 @@ def fit(
     Session({"kind": "ising", "n": 0}, time_limit, memory, methods)  # refuses an unknown method at once
     if not 0 <= ridge < math.inf:
         raise InputError(f"ridge is {ridge}; it must be finite and not negative")
-    states = read_states(data, None, header=header)
+    graph = None if graph is None else as_instance(graph)
+    states = read_spins(data, graph, header)
     if np.any(states < 0) or states.shape[1] == 0:
         raise InputError("fitting needs every spin observed in every row")
     n, budget = states.shape[1], budget.within(budget.remaining / 2)
@@ -74,7 +75,7 @@ def fit(
 def _pairs(graph: Any, n: int) -> Ints:
     if graph is None:
         return np.column_stack(np.triu_indices(n, 1))
-    spins = as_instance(graph).base.as_ising
+    spins = graph.base.as_ising
     if spins is None or spins.n != n:
         raise InputError(f"the graph must be an Ising model on {n} spins, one for each column of the data")
     return spins.pairs

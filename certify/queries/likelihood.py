@@ -26,7 +26,7 @@ def likelihood(
     data: Any,
     *,
     columns: Sequence[int] | None = None,
-    header: bool = False,
+    header: bool | None = None,
     time_limit: float = 10.0,
     memory: float = 2.0,
     methods: Methods = (),
@@ -34,10 +34,10 @@ def likelihood(
 ) -> LogLikelihood:
     """Bound Σ ln P(row), given the model's evidence. `data` is an array, or the path of a CSV or .npy file.
 
-    NaN, and every variable that is not among `columns`, is summed out. `header` skips the first line of a CSV file.
+    NaN, and every variable that is not among `columns`, is summed out. `header`: a CSV file begins with names.
     """
     session = Session(model, time_limit, memory, methods, executor)
-    return likelihood_in(session, read_states(data, session.instance.states, columns, header))
+    return likelihood_in(session, read_states(data, session.instance, columns, header))
 
 
 def likelihood_in(session: Session, data: Ints) -> LogLikelihood:

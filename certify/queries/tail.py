@@ -48,7 +48,7 @@ def tail(
     The statistic is "magnetisation" (the sum of the spins), "energy", or the weights a of Σ aᵢxᵢ.
     """
     session = Session(model, time_limit, memory, methods, executor)
-    instance, question = session.instance, _question(statistic, at_least, at_most).as_meant_for(session.instance)
+    instance, question = session.instance, _question(session.instance, statistic, at_least, at_most)
     question.tilted(instance)  # so that a bad question is refused before any time is spent
     before = session.remaining
     whole = session.proved(instance.model, before / 4, "lower")
@@ -105,17 +105,17 @@ class _Search:
         return log_z - tilt * self.question.threshold
 
 
-def _question(statistic: Any, at_least: float | None, at_most: float | None) -> Tail:
+def _question(instance: Instance, statistic: Any, at_least: float | None, at_most: float | None) -> Tail:
     thresholds = {side: x for side, x in (("at_least", at_least), ("at_most", at_most)) if x is not None}
     if len(thresholds) != 1:
         raise InputError("give one threshold: either at least or at most")
     side: Any
     ((side, threshold),) = thresholds.items()
     if not isinstance(statistic, str):
-        return Tail("linear", side, float(threshold), read_vector(statistic, "weights"))
+        return Tail("linear", side, float(threshold), read_vector(statistic, "weights", instance))
     if statistic not in STATISTICS:
         raise InputError(f"unknown statistic {statistic!r}; choose from {', '.join(STATISTICS)}, or give weights")
-    return Tail("energy" if statistic == "energy" else "magnetisation", side, float(threshold))
+    return Tail("energy" if statistic == "energy" else "magnetisation", side, float(threshold)).as_meant_for(instance)
 
 
 def _spread(question: Tail, instance: Instance) -> float:

@@ -37,6 +37,17 @@ def test_networkx():
     assert_log_z(as_instance(networkx.path_graph(2)), (4 * arb(1).cosh()).log())
 
 
+def test_a_graph_may_have_no_fields():
+    graph = networkx.path_graph(2)
+    graph.nodes[0]["colour"] = "red"
+    assert_log_z(certify.from_networkx(graph), (4 * arb(1).cosh()).log())
+    graph.nodes[0]["h"] = 3
+    assert_log_z(certify.from_networkx(graph, field=None), (4 * arb(1).cosh()).log())
+    assert certify.from_networkx(graph, field="h").model.fields.tolist() == [3, 0]
+    with pytest.raises(InputError, match=r"no node has the attribute 'field'; they have \['colour', 'h'\]"):
+        certify.from_networkx(graph)
+
+
 @pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
 @pytest.mark.parametrize("kind", [dimod.BQM, dimod.Float32BQM, dimod.DictBQM])
 def test_dimod(write, vartype, kind):
@@ -96,6 +107,9 @@ def test_as_instance_takes_our_own_forms(write):
         (lambda: as_instance(networkx.Graph([(0, 0)])), "self-coupling"),
         (lambda: as_instance(networkx.Graph([(0, 1, {"bias": 2})])), "has no 'weight'"),
         (lambda: as_instance(networkx.Graph([(0, 1, {"weight": "2"})])), r"edge \(0, 1\): expected a number"),
+        (lambda: certify.from_networkx(networkx.path_graph(2), field="misspelt"), "no node has the attribute"),
+        (lambda: certify.from_networkx(networkx.path_graph(2), weight="misspelt"), "has no 'misspelt'"),
+        (lambda: certify.convert(UPPER, "unwritten.json", format="uai"), "give to="),
         (lambda: as_instance(dimod.to_networkx_graph(dimod.BQM("SPIN"))), "from_dimod"),
         (lambda: certify.from_dimod(dimod.QM()), "not a binary quadratic model"),
         (lambda: certify.from_rbm(np.ones((3, 2)), [0, 0], [0, 0, 0]), "visible_bias"),
