@@ -110,4 +110,4 @@ def require_length(array: np.ndarray, length: int, name: str) -> None:
 def require_distinct(indices: Ints, n: int, name: str) -> None:
     """Distinct numbers from 0 to n − 1. With `require_length` that makes a permutation."""
     in_range = indices.ndim == 1 and np.all((indices >= 0) & (indices < n))
-    require(in_range and len(np.unique(indices)) == len(indices), f"`{name}` must hold distinct numbers below {n}")
+    require(in_range and np.all(np.diff(np.sort(indices)) > 0), f"`{name}` must hold distinct numbers below {n}")

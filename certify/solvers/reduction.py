@@ -1,14 +1,13 @@
 """Handing a solver a smaller model with the same Z. Its proofs reach the ledger inside the rule that says why."""
 
 import contextlib
-import heapq
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from certify.arrays import Ints
+from certify.arrays import Bools, Ints
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.proof import Proof
@@ -16,7 +15,10 @@ from certify.checker.rules.decimate import LEGS, Decimate, decimated
 from certify.checker.rules.twin import Twin, pinned
 from certify.errors import TooLarge
 from certify.model import FactorGraph, Ising, Model
+from certify.solvers.incidence import Spins
 from certify.solvers.ledger import Ledger
+from certify.solvers.loops import fitted
+from certify.solvers.peeling import LONG, peeled
 
 WORTHWHILE = 0.02
 """The least share of the variables that a step must remove."""
@@ -43,11 +45,12 @@ def reduced(ledger: Ledger, budget: Budget) -> Ledger:
     """The ledger for what is left once the variables that cost nothing are summed out; `ledger` if there are few."""
     if "reduced" not in ledger.memo:
         inner = ledger
-        if inner.model.as_ising is None and inner.model.offset > -np.inf:
+        if ledger.model.offset > -np.inf and _suits_tables(ledger.model):
             with contextlib.suppress(TooLarge):
-                inner = _without_enclosed(inner, inner.model.as_factors, budget)
+                inner = _without_peeled(inner, inner.model.as_factors, budget)
         if inner.model.as_ising is not None:
-            inner = _without_stars(inner, inner.model.as_ising, budget)
+            with contextlib.suppress(TooLarge):
+                inner = _without_stars(inner, inner.model.as_ising, budget)
         ledger.memo["reduced"] = inner
     return ledger.memo["reduced"]
 
@@ -63,11 +66,17 @@ def halved(ledger: Ledger) -> Ledger:
     return ledger.memo["halved"]
 
 
+def _suits_tables(model: Model) -> bool:
+    """Spins are summed out much faster as tables, if there are enough of them with two neighbours at most."""
+    if isinstance(model, Ising) and model.n > LONG:
+        return bool(np.mean(np.bincount(model.pairs.ravel(), minlength=model.n) <= 2) > WORTHWHILE)
+    return model.n > LONG or model.as_ising is None
+
+
 def _without_stars(ledger: Ledger, model: Ising, budget: Budget) -> Ledger:
     n, rounds, model = model.n, list[Ints](), replace(model, slack=0.0)
     while len(rounds) < MOST_ROUNDS and len(spins := _stars(model)) > 0:
-        budget.poll()
-        model = decimated(model, spins)
+        model = decimated(model, spins, budget)
         rounds.append(spins)
     if n - model.n <= WORTHWHILE * n:
         return ledger
@@ -78,56 +87,50 @@ def _without_stars(ledger: Ledger, model: Ising, budget: Budget) -> Ledger:
 
 
 def _stars(model: Ising) -> Ints:
-    """Many spins with few legs, no two of them neighbours. The one that rules out the fewest others goes first."""
-    legs = np.bincount(model.pairs.ravel(), minlength=model.n) + (model.fields != 0)
-    rivals: dict[int, set[int]] = {v: set() for v in np.flatnonzero(legs <= LEGS).tolist()}
-    for i, j in model.pairs[np.all(legs[model.pairs] <= LEGS, axis=1)].tolist():
-        rivals[i].add(j)
-        rivals[j].add(i)
-    heap, chosen = sorted((len(others), v) for v, others in rivals.items()), []
-    while heap:
-        _, v = heapq.heappop(heap)
-        if v in rivals:
-            chosen.append(v)
-            for u in (out := rivals.pop(v)):
-                for w in rivals.pop(u) - out - {v}:
-                    rivals[w].remove(u)
-                    heapq.heappush(heap, (len(rivals[w]), w))
-    return np.array(sorted(chosen), np.int64)
+    """Many spins with few legs, no two of them neighbours."""
+    free = np.bincount(model.pairs.ravel(), minlength=model.n) + (model.fields != 0) <= LEGS
+    contested = free[model.pairs[:, 0]] & free[model.pairs[:, 1]]
+    rivals = Spins.of(replace(model, pairs=model.pairs[contested], couplings=model.couplings[contested]))
+    return np.flatnonzero(fitted(_choose, rivals.size)(rivals.starts, rivals.neighbours, free))
 
 
-def _without_enclosed(ledger: Ledger, model: FactorGraph, budget: Budget) -> Ledger:
-    order = _enclosed(model, budget)
+def _choose(starts: Ints, rivals: np.ndarray, free: Bools) -> Bools:
+    """Take next a free spin that rules out the fewest others. There is a stack of spins for each such count."""
+    counts, chosen = starts[1:] - starts[:-1], np.zeros(len(free), np.bool_)
+    stacks, heights = np.empty((LEGS + 1, len(free)), np.int64), np.zeros(LEGS + 1, np.int64)
+    for v in range(len(free) - 1, -1, -1):
+        if free[v]:
+            stacks[counts[v], heights[counts[v]]] = v
+            heights[counts[v]] += 1
+    fewest = 0
+    while fewest <= LEGS:
+        if heights[fewest] == 0:
+            fewest += 1
+            continue
+        heights[fewest] -= 1
+        v = stacks[fewest, heights[fewest]]
+        if not free[v]:
+            continue
+        chosen[v], free[v], fewest = True, False, 0
+        for u in rivals[starts[v] : starts[v + 1]]:
+            if free[u]:
+                free[u] = False
+                for w in rivals[starts[u] : starts[u + 1]]:
+                    counts[w] -= 1
+                    if free[w]:
+                        stacks[counts[w], heights[counts[w]]] = w
+                        heights[counts[w]] += 1
+    return chosen
+
+
+def _without_peeled(ledger: Ledger, model: FactorGraph, budget: Budget) -> Ledger:
+    order = peeled(model, budget)
     if len(order) <= WORTHWHILE * model.n:
         return ledger
     from certify.checker.rules.reduce import Reduce, summed_out
 
-    inner = InnerLedger(ledger, summed_out(model, order, budget), partial(Reduce, order))
-    if inner.model.n == 0:
-        ledger.submit("exact", Reduce(order, []))
-    return inner
-
-
-def _enclosed(model: FactorGraph, budget: Budget) -> Ints:
-    """Variables whose neighbours all lie in one of their tables, in an order in which that stays true."""
-    flat, at = model.scopes.tolist(), model.scope_starts.tolist()
-    scopes: list[set[frozenset[int]]] = [set() for _ in range(model.n)]
-    for f in range(len(model.arities)):
-        scope = frozenset(flat[at[f] : at[f + 1]])
-        for v in scope:
-            scopes[v].add(scope)
-    order: list[int] = []
-    waiting = dict.fromkeys(range(model.n))  # a queue without repeats
-    while waiting:
-        budget.poll()
-        current, waiting = waiting, {}
-        for v in current:
-            waiting.pop(v, None)
-            widest = max(scopes[v], key=len, default=frozenset((v,)))
-            if all(scope <= widest for scope in scopes[v]):
-                order.append(v)
-                for u in (rest := widest - {v}):
-                    scopes[u] -= scopes[v]
-                    scopes[u].add(rest)
-                    waiting[u] = None
-    return np.array(order, np.int64)
+    if len(order) < model.n:
+        left = summed_out(model, order, budget)
+    else:  # only a constant is left, and the check finds it
+        left = FactorGraph.of_factors([], [], ledger.submit("exact", Reduce(order, [])).upper)
+    return InnerLedger(ledger, left, partial(Reduce, order))

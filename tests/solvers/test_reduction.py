@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import certify
 from certify.checker.budget import Budget
 from certify.checker.certificate import Certificate
+from certify.checker.passes import programs
 from certify.checker.proof import check
 from certify.checker.rules.decimate import Decimate
 from certify.checker.rules.reduce import Reduce
@@ -16,11 +17,12 @@ from certify.checker.rules.structured import Structured
 from certify.checker.rules.twin import Twin
 from certify.checker.statements.log_z import LogZ
 from certify.errors import Rejected
-from certify.model import Ising
-from certify.solvers import mean_field, reduction
+from certify.model import FactorGraph, Ising
+from certify.solvers import mean_field, peeling, reduction
 from certify.solvers.ledger import Ledger
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
+from tests.rules.memory import assert_demands_what_it_takes
 from tests.solving import solved
 
 MODELS = ising_models(max_spins=9) | factor_models(max_variables=6)
@@ -44,6 +46,44 @@ def exactly(ledger, budget):
 def test_the_reduced_model_has_the_same_z(document):
     ledger = solved(document, lambda ledger, budget: exactly(reduction.reduced(ledger, budget), budget), seconds=60)
     assert_exact(ledger.bounds, document)
+
+
+@settings(max_examples=100)
+@given(MODELS)
+def test_summing_out_links_in_short_batches_keeps_z(document):
+    with pytest.MonkeyPatch.context() as patch:
+        for module, name, value in (peeling, "LONG", 0), (reduction, "LONG", 0), (peeling, "BATCH", 1):
+            patch.setattr(module, name, value)
+        ledger = solved(document, lambda ledger, budget: exactly(reduction.reduced(ledger, budget), budget), seconds=60)
+    assert_exact(ledger.bounds, document)
+
+
+def shuffled_tree(shape, n):
+    random, children = np.random.default_rng(0), np.arange(1, n)
+    parents = {"chain": children - 1, "bush": random.integers(children), "comb": (children - 1) // 2 * 2}[shape]
+    return random.permutation(n)[np.column_stack((parents, children))]
+
+
+@pytest.mark.parametrize("shape", ["chain", "bush", "comb"])
+@pytest.mark.parametrize("table", [[[2, 1], [1, 2]], [[1, 2, 0], [0, 1, 2], [2, 0, 1]]])
+def test_a_long_tree_is_exact_in_any_numbering(shape, table):
+    """Every row adds up to 3. The chain takes more than one batch of steps."""
+    n, states = programs.BATCH + 1000, len(table)
+    with np.errstate(divide="ignore"):
+        values = np.tile(np.log(table).ravel(), n - 1)
+    model = FactorGraph.of_logs(np.full(n, states), np.full(n - 1, 2), shuffled_tree(shape, n).ravel(), values)
+    ledger = Ledger(model.as_ising or model, Budget())
+    assert reduction.reduced(ledger, Budget()).model.n == 0
+    row = 1 + oracle.ball(float(np.log(2))).exp()
+    assert oracle.contains(ledger.bounds, oracle.ball(states).log() + (n - 1) * row.log())
+    assert ledger.bounds.width < 1e-11 * n
+
+
+def test_long_reductions_demand_the_memory_that_they_take():
+    n = 20_000
+    chain = Ising.of_terms(n, [(k, k + 1) for k in range(n - 1)], np.ones(n - 1), range(n), np.ones(n))
+    assert_demands_what_it_takes(chain, to_the_end(n))
+    assert_demands_what_it_takes(chain, Decimate([np.arange(0, n, 2)], []))
 
 
 @given(MODELS, st.randoms(use_true_random=True))

@@ -1,105 +1,30 @@
 """Removing variables one at a time, each by an exact sum or by a mean under a given law. See proofs/structured.md."""
 
 import itertools
-import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from certify.arrays import Floats, Ints, starts_of
+from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
+from certify.checker.passes.programs import NO_LAW, Program, inner, kernel
 from certify.errors import require
-from certify.model import FactorGraph
 from certify.rigor.compiled import exp_normal, log_normal
 from certify.rigor.elementary import log_near
-from certify.rigor.floats import UNIT
 
-NO_LAW = -1
-LARGEST_SURPRISE = 31.0
-"""−ln q for a law that gives a state one share."""
 DEEPEST = -44.0
 """A term this far below the largest is left out of a sum."""
 BATCH = 2**22
 """About so many table entries are handled between two looks at the clock."""
+STEP_WORK = 64
+"""Starting a step takes about as long as handling so many."""
 LONGEST_STEP = 2**34
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""For a function that only kernels call: it compiles sooner."""
-
-
-class Program(NamedTuple):
-    """The tables are the model's, then each law q, then each −ln q, then the output of each step.
-
-    A step adds its inputs and removes its variable: by a log-sum-exp if it has no law, and by a mean if it has.
-    """
-
-    states: Ints
-    scope_starts: Ints
-    scopes: Ints
-    table_starts: Ints
-    variables: Ints
-    laws: Ints
-    input_starts: Ints
-    inputs: Ints
-    first_output: int
-    error: float  # what rounding can change in the log Z of the tables that no step uses
-
-
-def program_of(model: FactorGraph, order: Ints, law_scopes: Sequence[tuple[int, ...]], budget: Budget) -> Program:
-    """Remove these distinct variables. A law's scope is its context, which comes later, and then its own variable."""
-    ranks, states = np.arange(model.n) + model.n, model.states.tolist()
-    ranks[order] = np.arange(len(order))
-    rank, flat, at = ranks.tolist().__getitem__, model.scopes.tolist(), model.scope_starts.tolist()
-    scopes = [tuple(flat[at[f] : at[f + 1]]) for f in range(len(model.arities))] + 2 * list(law_scopes)
-    sizes = [math.prod([states[u] for u in scope]) for scope in scopes]
-    spans = model.largest_terms.tolist() + 2 * len(law_scopes) * [LARGEST_SURPRISE]
-    law_of = {scope[-1]: len(model.arities) + k for k, scope in enumerate(law_scopes)}
-    buckets: list[list[int]] = [[] for _ in states]
-    for table in (*range(len(model.arities)), *range(len(scopes) - len(law_scopes), len(scopes))):
-        buckets[min(scopes[table], key=rank)].append(table)
-    first_output, steps, total, largest, error = len(scopes), [], sum(sizes), 0, 0.0
-    for v in order.tolist():
-        budget.poll()
-        groups: dict[frozenset[int], list[int]] = {}
-        if v in law_of:
-            for table in buckets[v]:
-                groups.setdefault(frozenset(scopes[table] + scopes[law_of[v]]), []).append(table)
-        else:
-            groups[frozenset((v,)).union(*(scopes[table] for table in buckets[v]))] = buckets[v]
-        for joint, tables in groups.items():
-            scope = tuple(sorted(joint, key=rank)[1:])
-            if scope:
-                buckets[scope[0]].append(len(scopes))
-            scopes.append(scope)
-            sizes.append(math.prod([states[u] for u in scope[:51]]))  # any more variables are rejected below
-            spans.append(sum([spans[table] for table in tables]) + states[v])
-            steps.append((v, law_of.get(v, NO_LAW), tables))
-            error += 2 * UNIT * (len(tables) + states[v] + 14) * (spans[-1] + 16)
-            total, largest = total + sizes[-1], max(largest, sizes[-1] * (states[v] + 2))
-            require(total <= 2**50, "the tables of the proof are too large for any machine")
-        budget.demand(memory=8 * (total + largest) + 500 * len(scopes))
-    return Program(
-        np.array(model.states),
-        starts_of([len(scope) for scope in scopes]),
-        np.array([u for scope in scopes for u in scope], np.int64),
-        starts_of(sizes),
-        np.array([v for v, _, _ in steps], np.int64),
-        np.array([law for _, law, _ in steps], np.int64),
-        starts_of([len(tables) for _, _, tables in steps]),
-        np.array([table for _, _, tables in steps for table in tables], np.int64),
-        first_output,
-        error,
-    )
 
 
 def tables_of(program: Program, values: Floats, laws: Floats) -> Floats:
     """Room for every table, with those that are given filled in."""
     tables = np.empty(program.table_starts[-1])
     surprises = -log_near(np.where(laws > 0, laws, 1.0))
-    tables[: len(values) + 2 * len(laws)] = np.concatenate((values, laws, surprises))
+    np.concatenate((values, laws, surprises), out=tables[: len(values) + 2 * len(laws)])
     return tables
 
 
@@ -109,7 +34,7 @@ def run(program: Program, tables: Floats, budget: Budget) -> Floats:
     work = np.diff(starts) * (program.states[program.variables] * (1.0 + np.diff(program.input_starts)))
     budget.demand(work=work.sum())
     require(np.all(work <= LONGEST_STEP), "one step of the proof is too long to be interrupted")
-    cuts = [0, *(np.flatnonzero(np.diff(np.cumsum(work) // BATCH)) + 1).tolist(), len(work)]
+    cuts = [0, *(np.flatnonzero(np.diff(np.cumsum(work + STEP_WORK) // BATCH)) + 1).tolist(), len(work)]
     for first, end in itertools.pairwise(cuts):
         budget.poll()
         _run_steps(program, tables, first, end)

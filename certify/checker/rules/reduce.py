@@ -6,6 +6,7 @@ from certify.arrays import Ints, runs
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes import averaging
+from certify.checker.passes.programs import program_of
 from certify.checker.proof import FactorRule, Proof, check_all, require_distinct
 from certify.model import FactorGraph
 
@@ -21,7 +22,8 @@ class Reduce(FactorRule, frozen=True, tag="reduce"):
 def summed_out(model: FactorGraph, order: Ints, budget: Budget) -> FactorGraph:
     """A model with the same Z on the other variables, renumbered in order. Its slack is for this step alone."""
     require_distinct(order, model.n, "order")
-    program = averaging.program_of(model, order, [], budget)
+    no_laws = np.empty(0, np.int64)
+    program = program_of(model, order, no_laws, no_laws, budget)
     tables = averaging.tables_of(program, model.values, np.empty(0))
     averaging.run(program, tables, budget)
     arities, sizes = np.diff(program.scope_starts), np.diff(program.table_starts)

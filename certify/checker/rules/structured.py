@@ -1,7 +1,5 @@
 """Sum some variables out exactly and average the others out under given laws. See proofs/structured.md."""
 
-import math
-
 import numpy as np
 
 from certify.arrays import Ints, starts_of
@@ -9,6 +7,7 @@ from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes import averaging
 from certify.checker.passes.laws import probabilities
+from certify.checker.passes.programs import program_of
 from certify.checker.proof import FactorRule, require_distinct, require_length
 from certify.errors import require
 from certify.model import FactorGraph
@@ -26,7 +25,7 @@ class Structured(FactorRule, frozen=True, tag="structured"):
 
     def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
         law_scopes = self._law_scopes(model)
-        program = averaging.program_of(model, self.order, law_scopes, budget)
+        program = program_of(model, self.order, self.context_lengths + 1, law_scopes, budget)
         states = model.states[self.averaged]
         sizes = np.diff(program.table_starts)[len(model.arities) :][: len(states)]
         require_length(self.shares, int(sizes.sum()), "shares")
@@ -36,7 +35,8 @@ class Structured(FactorRule, frozen=True, tag="structured"):
             return Bounds()
         return Bounds(lower=float((Interval.of(constants).sum() + model.offset - program.error).lo))
 
-    def _law_scopes(self, model: FactorGraph) -> list[tuple[int, ...]]:
+    def _law_scopes(self, model: FactorGraph) -> Ints:
+        """Each context and then its variable, end to end."""
         require_length(self.order, model.n, "order")
         require_distinct(self.order, model.n, "order")
         require_distinct(self.averaged, model.n, "averaged")
@@ -44,11 +44,12 @@ class Structured(FactorRule, frozen=True, tag="structured"):
         require_length(lengths, len(self.averaged), "context_lengths")
         require(np.all((lengths >= 0) & (lengths <= LONGEST_CONTEXT)), "a context is too long, or of negative length")
         require_length(self.contexts, int(lengths.sum()), "contexts")
-        rank = dict(zip(self.order.tolist(), range(model.n), strict=True))
-        flat, at = self.contexts.tolist(), starts_of(lengths).tolist()
-        scopes = [(*flat[at[k] : at[k + 1]], v) for k, v in enumerate(self.averaged.tolist())]
-        for *context, v in scopes:
-            later = all(rank.get(u, -1) > rank[v] and model.states[u] > 1 for u in context)
-            require(later and len(set(context)) == len(context), "a context must hold distinct later variables")
-            require(math.prod(model.states[[*context, v]].tolist()) <= len(self.shares), "`shares` is too short")
+        law, contexts = np.repeat(np.arange(len(lengths)), lengths), self.contexts
+        fault, rank = "a context must hold distinct later variables", np.argsort(self.order)
+        require(np.all((contexts >= 0) & (contexts < model.n)), fault)
+        require(np.all((rank[contexts] > rank[self.averaged[law]]) & (model.states[contexts] > 1)), fault)
+        require(np.all(np.diff(np.sort(law * model.n + contexts)) > 0), fault)
+        scopes = np.insert(contexts, np.cumsum(lengths), self.averaged)
+        sizes = np.multiply.reduceat(model.states[scopes], starts_of(lengths + 1)[:-1], dtype=np.float64)
+        require(np.all(sizes <= len(self.shares)), "`shares` is too short")
         return scopes

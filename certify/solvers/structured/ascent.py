@@ -7,18 +7,8 @@ import numpy as np
 
 from certify.arrays import Floats, Ints, runs, starts_of
 from certify.checker.budget import Budget
-from certify.checker.passes.averaging import (
-    NO_LAW,
-    Program,
-    added_inputs,
-    exp_below,
-    inner,
-    kernel,
-    locate,
-    program_of,
-    run,
-    tables_of,
-)
+from certify.checker.passes.averaging import added_inputs, exp_below, locate, run, tables_of
+from certify.checker.passes.programs import NO_LAW, Program, inner, kernel, program_of
 from certify.checker.rules.structured import Structured
 from certify.model import FactorGraph
 from certify.solvers.mean_field import NEGLIGIBLE, shares_of
@@ -38,7 +28,9 @@ class Ascent:
     def __init__(self, model: FactorGraph, plan: Plan, marginals: Floats, budget: Budget) -> None:
         """Every law starts as its variable's marginal, whatever the context."""
         self.model, (self.order, self.law_scopes) = model, plan
-        self.program = program_of(model, self.order, self.law_scopes, budget)
+        arities = np.array([len(scope) for scope in self.law_scopes], np.int64)
+        scopes = np.array([u for scope in self.law_scopes for u in scope], np.int64)
+        self.program = program_of(model, self.order, arities, scopes, budget)
         budget.demand(memory=BYTES_PER_ENTRY * self.program.table_starts[-1])
         self.averaged = np.array([scope[-1] for scope in self.law_scopes], np.int64)
         sizes = np.diff(self.program.table_starts)[len(model.arities) :][: len(self.averaged)]
