@@ -8,12 +8,19 @@ import numpy as np
 
 from certify.checker.statements.marginals import Probabilities
 from certify.errors import InputError
-from certify.model.claims import Claim
+from certify.model.claims import Claim, Verdict
 from certify.queries.check import Result, check
 from certify.queries.marginals import marginals
 
+Kind = Literal["at_most", "at_least", "value"]
+
+ADVICE = "  a longer time_limit may decide it; with proved=False, only what is refuted fails"
+
 SHOWN = 10
 """Of the marginals that fail."""
+
+ROUNDING = 1e-9
+"""The default tolerance: the width at which an answer counts as exact. For log Z it is relative to max(1, |value|)."""
 
 
 class _Failure(AssertionError):
@@ -31,10 +38,12 @@ class Undecided(_Failure):
 
 
 def assert_estimate(
-    model: Any, estimate: float, tolerance: float = 0.0, *, proved: bool = False, **options: Any
+    model: Any, estimate: float, tolerance: float | None = None, *, proved: bool = True, **options: Any
 ) -> Result:
-    """The estimate of log Z is within `tolerance` of the proved interval or, with `proved`, of log Z itself."""
+    """|log Z − estimate| ≤ tolerance is proved or, with `proved=False`, is not refuted."""
     __tracebackhide__ = True
+    if tolerance is None:
+        tolerance = ROUNDING * max(1.0, abs(estimate)) if math.isfinite(estimate) else 0.0
     _require_tolerance(tolerance)
     return _decide(model, "value", estimate, tolerance, not proved, options)
 
@@ -51,28 +60,32 @@ def assert_lower_bound(model: Any, bound: float, *, proved: bool = True, **optio
     return _decide(model, "at_least", bound, 0.0, not proved, options)
 
 
-def assert_marginals(model: Any, estimates: Any, tolerance: float = 0.0, **options: Any) -> Probabilities:
-    """`estimates[v][s]` is within `tolerance` of the proved interval for the probability that v is in state s."""
+def assert_marginals(
+    model: Any, estimates: Any, tolerance: float = ROUNDING, *, proved: bool = True, **options: Any
+) -> Probabilities:
+    """Each |P(v is in state s) − estimates[v][s]| ≤ tolerance is proved or, with `proved=False`, is not refuted."""
     __tracebackhide__ = True
     _require_tolerance(tolerance)
     result = model if isinstance(model, Probabilities) else marginals(model, **options)
     if [np.shape(law) for law in estimates] != [law.shape[:1] for law in result.marginals]:
         raise InputError("the estimates must hold, for each variable, one probability for each of its states")
-    misses = [
-        f"  P(x{v} = {s}) is in [{lower!r}, {upper!r}], but the estimate is {float(p)!r}"
-        for v, (law, estimate) in enumerate(zip(result.marginals, estimates, strict=True))
-        for s, ((lower, upper), p) in enumerate(zip(law.tolist(), estimate, strict=True))
-        if not lower - tolerance <= p <= upper + tolerance
-    ]
-    if misses:
+    lines: dict[Verdict, list[str]] = {"refuted": [], "undecided": []}
+    for v, (law, estimate) in enumerate(zip(result.marginals, estimates, strict=True)):
+        for s, ((lower, upper), p) in enumerate(zip(law.tolist(), map(float, estimate), strict=True)):
+            if (verdict := _verdict("value", p, float(tolerance), lower, upper)) != "proved":
+                lines[verdict].append(f"  P(x{v} = {s}) is in [{lower!r}, {upper!r}], but the estimate is {p!r}")
+    if misses := lines["refuted"]:
         heading = f"refuted: estimates more than {tolerance!r} outside their proved intervals: {len(misses)}"
         raise Refuted("\n".join([heading, *misses[:SHOWN]]), result)
+    if proved and (doubts := lines["undecided"]):
+        heading = f"undecided: estimates that may be more than {tolerance!r} off: {len(doubts)}"
+        raise Undecided("\n".join([heading, *doubts[:SHOWN], ADVICE]), result)
     return result
 
 
 def _decide(
     model: Any,
-    kind: Literal["at_most", "at_least", "value"],
+    kind: Kind,
     number: float,
     tolerance: float,
     may_be_undecided: bool,
@@ -81,8 +94,7 @@ def _decide(
     __tracebackhide__ = True
     number, tolerance = float(number), float(tolerance)
     result = model if isinstance(model, Result) else check(model, **options)
-    claim = Claim(kind, Decimal(number), Decimal(tolerance))
-    verdict = "refuted" if math.isnan(number) else claim.verdict(result.lower, result.upper)
+    verdict = _verdict(kind, number, tolerance, result.lower, result.upper)
     if verdict == "proved" or (verdict == "undecided" and may_be_undecided):
         return result
     lines = [
@@ -92,11 +104,17 @@ def _decide(
         f"  model: {result.instance.n} variables, beta {result.instance.beta!r}, {result.instance.digest}",
     ]
     if verdict == "undecided":
-        raise Undecided("\n".join([*lines, "  a longer time_limit may decide it"]), result)
+        raise Undecided("\n".join([*lines, ADVICE]), result)
     if number < result.lower or number > result.upper:
         side, distance = ("below", result.lower - number) if number < result.lower else ("above", number - result.upper)
         lines.insert(2, f"  the value is {distance:.6g} {side} that interval")
     raise Refuted("\n".join([*lines, "  the proof is in this error's result.certificate"]), result)
+
+
+def _verdict(kind: Kind, number: float, tolerance: float, lower: float, upper: float) -> Verdict:
+    if math.isnan(number):
+        return "refuted"
+    return Claim(kind, Decimal(number), Decimal(tolerance)).verdict(lower, upper)
 
 
 def _require_tolerance(tolerance: float) -> None:

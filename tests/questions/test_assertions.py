@@ -3,11 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import certify
 from certify import testing
 from certify.checker.budget import Budget
+from certify.checker.statements.marginals import Marginals
 from certify.solvers.estimates import sum_product
 
 FERROMAGNET = certify.load(certify.generate("grid", 4, law="constant", coupling=0.4, field=0.1))
@@ -27,17 +29,38 @@ def test_belief_propagation_is_refuted_as_an_upper_bound():
     testing.assert_marginals(FERROMAGNET, laws, tolerance=0.5)
 
 
-def test_a_wide_interval_accepts_an_estimate_but_proves_no_bound():
+def test_a_wide_interval_passes_only_what_need_not_be_proved():
     wide = certify.check(FERROMAGNET, methods="mean-field", time_limit=0.2)
     middle = (wide.lower + wide.upper) / 2
-    testing.assert_estimate(wide, middle)
+    testing.assert_estimate(wide, middle, proved=False)
     testing.assert_upper_bound(wide, middle, proved=False)
     with pytest.raises(testing.Undecided):
         testing.assert_upper_bound(wide, middle)
     with pytest.raises(testing.Undecided):
-        testing.assert_estimate(wide, middle, 0.01, proved=True)
+        testing.assert_estimate(wide, middle, 0.01)
     with pytest.raises(testing.Refuted, match="above that interval"):
         testing.assert_lower_bound(wide, wide.upper + 1, proved=False)
+
+
+def test_wide_marginals_pass_only_what_need_not_be_proved():
+    wide = Marginals(np.empty(0, np.int64)).check(FERROMAGNET, Budget())
+    poor = [[0.99, 0.01]] * 16
+    with pytest.raises(testing.Undecided, match=r"(?s)may be more than 0.05 off: 32.*P\(x0 = 0\)") as failure:
+        testing.assert_marginals(wide, poor, 0.05)
+    assert failure.value.result is wide
+    testing.assert_marginals(wide, poor, 0.05, proved=False)
+    with pytest.raises(testing.Refuted):
+        testing.assert_marginals(wide, [[1.5, 0.5], *poor[1:]], 0.05)
+
+
+def test_the_default_tolerance_allows_for_rounding_and_no_more():
+    spin, log_z, up = {"kind": "ising", "n": 1, "fields": [1]}, math.log(2 * math.cosh(1)), 1 / (1 + math.exp(-2))
+    testing.assert_estimate(spin, log_z)
+    testing.assert_marginals(spin, [[1 - up, up]])
+    with pytest.raises(testing.Refuted):
+        testing.assert_estimate(spin, log_z + 1e-8)
+    with pytest.raises(testing.Refuted):
+        testing.assert_marginals(spin, [[1 - up, up + 1e-8]])
 
 
 @pytest.mark.parametrize("estimate", [math.nan, math.inf, -math.inf])
