@@ -1,6 +1,6 @@
 """The answer to each kind of question, as text and as JSON. The queries and `verify` print through this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cache, singledispatch
 from typing import Any
@@ -17,8 +17,10 @@ from certify.checker.statements.marginals import Probabilities
 from certify.checker.statements.sweep import Curves
 from certify.checker.statements.tail import Chance
 from certify.cli import report
+from certify.cli.delivery import File, hand_over
 from certify.cli.output import ceiling_text, floor_text, interval_text, say_json, say_rows
 from certify.cli.report import Rows
+from certify.model.claims import Claim, Verdict
 from certify.model.instance import Instance
 
 Document = dict[str, Any]
@@ -26,13 +28,19 @@ Document = dict[str, Any]
 TEXT_BITS, JSON_BITS = 100, 10_000
 """Longer counts are written with an exponent. Python's own JSON reader stops at 4,300 digits."""
 
+EXACT_WIDTH = 1e-9
+"""Relative to max(1, the size of the value)."""
 
-def show(answer: Answer, instance: Instance, as_json: bool, extra: Document | None = None) -> None:
+
+def show(
+    answer: Answer, instance: Instance, as_json: bool, extra: Document, claims: Sequence[tuple[Claim, Verdict]] = ()
+) -> None:
     if as_json:
-        say_json(document(answer) | {"model": report.model_json(instance), "notes": answer.notes} | (extra or {}))
+        extra = extra | ({"claims": report.claims_json(list(claims))} if claims else {})
+        say_json(document(answer) | {"model": report.model_json(instance), "notes": answer.notes} | extra)
         return
     about = [row for row in report.model_rows(instance) if row[0] != "beta" or not isinstance(answer, Curves)]
-    say_rows(about + rows(answer) + [("note", note) for note in answer.notes])
+    say_rows(about + rows(answer) + report.claim_rows(list(claims)) + [("note", note) for note in answer.notes])
 
 
 def answer_to(query: Callable[[], Any]) -> Any:
@@ -45,12 +53,24 @@ def answer_to(query: Callable[[], Any]) -> Any:
         return interrupted.result
 
 
-def deliver(answer: Answer, instance: Instance, output: str | None, as_json: bool, **extra: Any) -> None:
-    try:
-        if output is not None and answer.certificate is not None:
-            answer.certificate.save(output)
-    finally:  # a certificate that cannot be written does not lose the answer
-        show(answer, instance, as_json, {"about": answer.certificate and answer.certificate.about} | extra)
+def deliver(answer: Any, instance: Instance, output: str | None, as_json: bool, *files: File, **extra: Any) -> None:
+    """The certificate, any other files, and the report."""
+    hand_over(
+        [(output, answer.certificate.save), *files],
+        lambda: show(answer, instance, as_json, {"about": answer.certificate.about} | extra),
+    )
+
+
+def is_exact(answer: Any) -> bool:
+    """Whether nothing but rounding is left between the bounds of an answer, or of a `Bounds`."""
+    match answer:
+        case Solutions():
+            return answer.lower == answer.upper or is_exact(answer.log)
+        case Probabilities():
+            return all(np.diff(law).max() <= EXACT_WIDTH for law in (*answer.marginals, *answer.pairs.values()))
+        case Curves():
+            return all(is_exact(Bounds(*ends)) for ends in zip(answer.log_z.lo, answer.log_z.hi, strict=True))
+    return Bounds(answer.lower, answer.upper).width <= EXACT_WIDTH * max(1.0, min(abs(answer.lower), abs(answer.upper)))
 
 
 @singledispatch

@@ -11,7 +11,7 @@ import click
 from certify.cli import output
 from certify.cli.options import json_option
 from certify.cli.prove import digits_option, point_text
-from certify.papers.outcomes import PROVED, REFUTED, TESTED, bracket
+from certify.papers.outcomes import PROVED, REFUTED, TESTED, UNDECIDED, bracket
 
 
 @click.command("audit")
@@ -28,16 +28,18 @@ def command(names: tuple[str, ...], digits: int, as_json: bool) -> int:
       certify audit
       certify audit G entropy-as-printed P27 --digits 50
 
-    Exit status: 0 if every verdict is the recorded one, and 1 if not.
+    Exit status: 0 if every verdict is the recorded one; 1 if a calculation contradicts one; 3 if one is undecided.
     """
     from certify.papers.audit import audit  # SymPy is slow to load, and `certify --help` imports this module
     from certify.papers.entries import HEADLINES, NOT_DECIDABLE
 
     result = audit(*names, digits=digits)
     claims, changed = [asdict(claim) for claim in result.claims], [claim.id for claim in result.changed]
+    verdicts = {claim.verdict for claim in result.changed}
+    status = output.REFUTED if verdicts - {UNDECIDED} else output.UNDECIDED if verdicts else output.PROVED
     if as_json:
         output.say_json({"claims": claims, "changed": changed, "not_decidable": NOT_DECIDABLE})
-        return output.REFUTED if changed else output.PROVED
+        return status
     for claim in claims:
         in_full = bool(names) or claim["id"] in changed
         output.say(f"{claim['id']} {claim['name']}: {claim['verdict'].upper()} ({claim['source']})")
@@ -49,7 +51,7 @@ def command(names: tuple[str, ...], digits: int, as_json: bool) -> int:
     counts = Counter(claim["verdict"] for claim in claims)
     output.say(", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items())) + ".")
     output.say(f"NOT AS RECORDED: {', '.join(changed)}" if changed else "Every verdict is the recorded one.")
-    return output.REFUTED if changed else output.PROVED
+    return status
 
 
 def _rows(claim: dict, numbers: bool, checks: bool) -> Iterator[tuple[str, str]]:

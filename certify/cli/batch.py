@@ -1,17 +1,19 @@
 """`certify check` on many files: a table as the results arrive, or JSON, and JUnit XML."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from certify.cli.output import BAD_INPUT, PROVED, REFUTED, UNDECIDED, plain, say, say_json
-from certify.errors import InputError
+from certify.cli.delivery import hand_over
+from certify.cli.interruption import held
+from certify.cli.output import BAD_INPUT, PROVED, REFUTED, UNDECIDED, UNFINISHED, plain, say, say_json
 from certify.files import write_atomically
+from certify.queries.many import Outcome
 
-VERDICTS = {BAD_INPUT: "error", REFUTED: "refuted", UNDECIDED: "undecided", PROVED: "proved"}
+VERDICTS = {BAD_INPUT: "error", UNFINISHED: "error", REFUTED: "refuted", UNDECIDED: "undecided", PROVED: "proved"}
 """The worst first. It is the exit status of the whole run."""
 
 
@@ -27,48 +29,77 @@ class Entry:
     details: list[tuple[str, str]]
     document: dict[str, Any]
 
-
-def certificate_paths(files: Sequence[str], folder: str) -> list[Path]:
-    paths = [Path(folder, f"{Path(file).name}.cert.json") for file in files]
-    path, count = Counter(paths).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{count} files have the same name, and would all write their certificate to {path}")
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made a folder: {error.strerror}") from None
-    return paths
+    @staticmethod
+    def without_result(file: str, status: int, seconds: float, why: str) -> "Entry":
+        return Entry(file, status, seconds, why, [why], [], {"error": why})
 
 
-def report_all(files: Sequence[str], arriving: Iterator[Entry], junit: str | None, as_json: bool) -> int:
-    entries: list[Entry] = []
-    column = max(len("file"), *(len(plain(file)) for file in files))
-    if not as_json:
-        say(f"{'file':<{column}}  {'verdict':<9}  seconds  result")
-    try:
-        for entry in arriving:
-            entries.append(entry)
-            if not as_json:
-                text = "; ".join(dict.fromkeys([entry.summary, *entry.problems]))
-                say(f"{plain(entry.file):<{column}}  {VERDICTS[entry.status]:<9}  {entry.seconds:7.2f}  {text}")
-    except KeyboardInterrupt:
+class Batch:
+    """The report on some files, in their order, however their outcomes arrive."""
+
+    def __init__(self, files: Sequence[str], junit: str | None, as_json: bool, writes_files: bool) -> None:
+        self.files, self.junit, self.as_json, self.writes_files = files, junit, as_json, writes_files
+        self.entries: dict[int, Entry] = {}
+        self.column = max(len("file"), *(len(plain(file)) for file in files))
+        self.printed = 0
+        self.printing_failure: OSError | None = None
+
+    def run(self, arriving: Generator[Outcome, None, None], keep: Callable[[Outcome], Entry]) -> int:
+        """`keep` writes an outcome's certificate. After Ctrl-C, the files without an outcome are undecided."""
+        with suppress(KeyboardInterrupt, StopIteration):
+            self._print(f"{'file':<{self.column}}  {'verdict':<9}  seconds  result")
+            outcome = next(arriving)
+            while True:
+                try:
+                    with held():
+                        self.entries[outcome.number] = keep(outcome)
+                        self._print_rows()
+                except KeyboardInterrupt as interrupt:
+                    outcome = arriving.throw(interrupt)  # so that it hands over the outcomes that it holds
+                else:
+                    outcome = next(arriving)
         why = "interrupted before it was finished"
-        entries += [Entry(file, UNDECIDED, 0.0, why, [why], [], {"error": why}) for file in files[len(entries) :]]
-    counts = Counter(entry.status for entry in entries)
-    if as_json:
-        say_json({"files": [{"file": e.file, "verdict": VERDICTS[e.status]} | e.document for e in entries]})
-    else:
-        say(
-            ", ".join(f"{counts[status]} {verdict}" for status, verdict in reversed(VERDICTS.items()) if counts[status])
-        )
-    if junit is not None:
-        write_junit(junit, entries)
-    return next(status for status in VERDICTS if counts[status])
+        entries = [
+            self.entries.setdefault(number, Entry.without_result(file, UNDECIDED, 0.0, why))
+            for number, file in enumerate(self.files)
+        ]
+        hand_over([(self.junit, lambda path: write_junit(path, entries))], lambda: self._conclude(entries))
+        return min((entry.status for entry in entries), key=list(VERDICTS).index)
+
+    def _print_rows(self) -> None:
+        while (entry := self.entries.get(self.printed)) is not None:
+            self.printed += 1
+            text = "; ".join(dict.fromkeys([entry.summary, *entry.problems]))
+            self._print(
+                f"{plain(entry.file):<{self.column}}  {VERDICTS[entry.status]:<9}  {entry.seconds:7.2f}  {text}"
+            )
+
+    def _print(self, line: str) -> None:
+        """If nobody reads the table any more, the work goes on for the sake of the files that it writes."""
+        if self.as_json or self.printing_failure is not None:
+            return
+        try:
+            say(line)
+        except OSError as failure:
+            if not self.writes_files:
+                raise
+            self.printing_failure = failure
+
+    def _conclude(self, entries: list[Entry]) -> None:
+        if self.as_json:
+            say_json({"files": [{"file": e.file, "verdict": VERDICTS[e.status]} | e.document for e in entries]})
+            return
+        self._print_rows()
+        counts = Counter(VERDICTS[entry.status] for entry in entries)
+        best_first = dict.fromkeys(reversed(VERDICTS.values()))
+        self._print(", ".join(f"{counts[verdict]} {verdict}" for verdict in best_first if counts[verdict]))
+        if self.printing_failure is not None:
+            raise self.printing_failure
 
 
 def write_junit(path: str, entries: list[Entry]) -> None:
     """A test case for each file. A claim or a width that is undecided fails, as it does in the exit status."""
-    tags = [{BAD_INPUT: "error", PROVED: None}.get(entry.status, "failure") for entry in entries]
+    tags = [{"error": "error", "proved": None}.get(VERDICTS[entry.status], "failure") for entry in entries]
     totals = {"tests": len(entries), "failures": tags.count("failure"), "errors": tags.count("error"), "skipped": 0}
     attributes = {key: str(count) for key, count in totals.items()} | {"time": f"{sum(e.seconds for e in entries):.3f}"}
     root = ElementTree.Element("testsuites")

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from certify.cli.destinations import Output
 from certify.cli.options import json_option, reading_options
 from certify.cli.output import ceiling_text, say_json, say_rows
 from certify.formats.convert import TARGETS, convert
@@ -11,8 +12,8 @@ from certify.formats.convert import TARGETS, convert
 
 @click.command("convert")
 @click.argument("source", type=click.Path())
-@click.argument("target", type=click.Path(dir_okay=False), required=False)
-@click.option("-o", "--output", type=click.Path(dir_okay=False), help="Another way to give TARGET.")
+@click.argument("target", type=Output(), required=False)
+@click.option("-o", "--output", type=Output(), help="Another way to give TARGET.")
 @click.option("--to", type=click.Choice(TARGETS), help="The format to write. [default: by the ending of TARGET]")
 @reading_options
 @json_option

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import click
 
+from certify.cli.destinations import Output
 from certify.cli.options import json_option
 from certify.cli.output import say_json, say_rows
 from certify.cli.prove import digits_option
@@ -14,7 +15,7 @@ from certify.papers.outcomes import bracket
 @click.command("entropy")
 @click.option("--beta", required=True, metavar="B", help="A positive number, or an expression such as 1/sqrt(3).")
 @digits_option
-@click.option("--plot", type=click.Path(dir_okay=False), metavar="FILE", help="Draw all three: .png, .svg or .pdf.")
+@click.option("--plot", type=Output(), metavar="FILE", help="Draw all three: .png, .svg or .pdf.")
 @json_option
 def command(beta: str, digits: int, plot: str | None, as_json: bool) -> None:
     """Enclose three bounds on the entropy of sign(N(0, Sigma + B*I)).

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from certify.cli.destinations import Output
+from certify.cli.interruption import held
 from certify.files import write_atomically
 from certify.formats.convert import json_bytes, packed
 from certify.queries.generate import FAMILIES, LAWS, generate
@@ -12,7 +14,7 @@ from certify.queries.generate import FAMILIES, LAWS, generate
 @click.command("generate")
 @click.argument("family", type=click.Choice(list(FAMILIES)), metavar="FAMILY")
 @click.argument("size", type=int)
-@click.option("-o", "--output", type=click.Path(dir_okay=False), help="Write here, not to standard output.")
+@click.option("-o", "--output", type=Output(), help="Write here, not to standard output.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--coupling", type=float, default=1.0, show_default=True, help="Multiplies every coupling.")
 @click.option("--law", type=click.Choice(list(LAWS)), help="Of the couplings. [default: normal; ferromagnet: constant]")
@@ -43,4 +45,5 @@ def command(family: str, size: int, output: str | None, **options: Any) -> None:
     if output is None:
         click.echo(content.decode(), nl=False)
     else:
-        write_atomically(output, packed(content, output))
+        with held():
+            write_atomically(output, packed(content, output))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from certify.checker.bounds import Bounds
 from certify.cli.output import ceiling_text, interval_text
@@ -18,11 +18,16 @@ def live_bounds() -> Iterator[Callable[[Bounds, dict[str, str]], None] | None]:
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        task = progress.add_task("proving (Ctrl-C gives the best interval so far)")
+    progress = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = progress.add_task("proving (Ctrl-C gives the best interval so far)")
 
-        def show(bounds: Bounds, methods: dict[str, str]) -> None:
-            interval, width = interval_text(bounds.lower, bounds.upper), ceiling_text(bounds.width, 3)
-            progress.update(task, description=f"{interval}  width {width}  {methods['lower']} / {methods['upper']}")
+    def show(bounds: Bounds, methods: dict[str, str]) -> None:
+        interval, width = interval_text(bounds.lower, bounds.upper), ceiling_text(bounds.width, 3)
+        progress.update(task, description=f"{interval}  width {width}  {methods['lower']} / {methods['upper']}")
 
+    progress.start()
+    try:
         yield show
+    finally:
+        with suppress(OSError):  # a terminal that has been closed must not cost the result
+            progress.stop()

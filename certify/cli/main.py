@@ -1,23 +1,27 @@
-"""The entry point: finds the subcommand, and turns each kind of failure into a message and an exit status."""
+"""The entry point: finds the subcommand, and runs it so that every outcome is a message and an exit status."""
 
 import contextlib
+import copy
 import importlib
 import os
 import sys
 import time
-from typing import NoReturn
+from collections.abc import Iterator
+from typing import Any, NoReturn
 
 import click
 
-from certify.cli.output import BAD_INPUT, REFUTED, complain
-from certify.errors import InputError, Rejected
+from certify.cli.destinations import prepare
+from certify.cli.failures import reported
+from certify.cli.interruption import signals_interrupt
+from certify.cli.output import reopen_standard_output
+from certify.errors import Unavailable
 
 COMMANDS = (
     *("check", "verify", "generate", "convert", "warm-up"),
     *("marginals", "map", "likelihood", "fit", "tail", "count", "sweep"),
     *("audit", "entropy", "prove", "sample"),
 )
-INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
 
 class LazyGroup(click.Group):
@@ -28,7 +32,36 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = "certify.cli." + cmd_name.replace("-", "_")
-        return importlib.import_module(module).command if cmd_name in COMMANDS else None
+        return _guarded(importlib.import_module(module).command) if cmd_name in COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _failures_as_exits():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _failures_as_exits():
+            return super().invoke(ctx)
+
+
+def _guarded(command: Any) -> click.Command:
+    """The command, with its outputs checked before it starts."""
+
+    def callback(**given: Any) -> int | None:
+        prepare(command, given)
+        return command.callback(**given)
+
+    guarded = copy.copy(command)
+    guarded.callback = callback
+    return guarded
+
+
+@contextlib.contextmanager
+def _failures_as_exits() -> Iterator[None]:
+    """Left to itself, click gives status 1 for a closed pipe, and takes any EOFError for Ctrl-C."""
+    try:
+        yield
+    except (OSError, EOFError, KeyboardInterrupt) as failure:
+        raise click.exceptions.Exit(reported(failure)) from None
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -42,42 +75,22 @@ def group() -> None:
       certify check model.json -o model.cert.json
       certify verify model.json model.cert.json
 
-    Exit status: 0 proved; 1 a claim refuted or a certificate rejected; 2 bad input; 3 undecided.
+    Exit status: 0 proved; 1 a claim refuted or a certificate rejected; 2 bad input; 3 undecided; 4 could not finish.
     """
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit status. A subcommand returns its status, or None for 0."""
-    try:
-        arguments = sys.argv[1:] if arguments is None else list(arguments)
-        with group.make_context("certify", arguments, obj=time.monotonic()) as context:
-            status = group.invoke(context) or 0
-        sys.stdout.flush()
-    except click.exceptions.Exit as done:
-        return done.exit_code
-    except click.ClickException as error:
-        error.show()
-        return BAD_INPUT
-    except InputError as error:
-        complain(f"error: {error}")
-        return BAD_INPUT
-    except Rejected as error:
-        complain(f"rejected: {error}")
-        return REFUTED
-    except KeyboardInterrupt:
-        complain("interrupted")
-        return INTERRUPTED
-    except BrokenPipeError:
-        return PIPE_CLOSED
-    except (OSError, MemoryError) as error:
-        complain(f"error: {str(error) or 'out of memory'}")
-        return BAD_INPUT
-    return status
+    with signals_interrupt():
+        try:
+            if sys.stdout is None:
+                raise Unavailable("standard output is closed")
+            return group.main(arguments, "certify", standalone_mode=False, obj=time.monotonic()) or 0
+        except (Exception, KeyboardInterrupt) as failure:
+            return reported(failure)
 
 
 def run() -> NoReturn:
+    reopen_standard_output()
     status = main()
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError):
-            stream.flush()
     os._exit(status)  # the answer is out: do not wait for a solver that is still inside BLAS or the compiler

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from certify.cli.destinations import CERTIFICATE, Output
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -31,7 +33,7 @@ def _together(*decorators: Decorator) -> Decorator:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 certificate_option = click.option(
-    "-o", "--output", type=click.Path(dir_okay=False), metavar="CERT", help="Write the certificate here."
+    "-o", "--output", type=Output(CERTIFICATE), metavar="CERT", help="Write the certificate here."
 )
 memory_option = click.option(
     "--memory", type=Positive(), default=2.0, show_default=True, metavar="GB", help="For the whole process."

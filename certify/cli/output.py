@@ -4,10 +4,12 @@ import json
 import math
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
-PROVED, REFUTED, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
+PROVED, REFUTED, BAD_INPUT, UNDECIDED, UNFINISHED = 0, 1, 2, 3, 4
+INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
 
 def plain(text: object) -> str:
@@ -15,10 +17,14 @@ def plain(text: object) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
 
 
+def reopen_standard_output() -> None:
+    """Spell out what the encoding lacks. Always buffer, because unbuffered text passes over a short write."""
+    if (old := sys.stdout) is not None:
+        sys.stdout = open(old.fileno(), "w", encoding=old.encoding, errors="backslashreplace", closefd=False)  # noqa: SIM115
+
+
 def say(*lines: str) -> None:
-    for line in lines:
-        encoding = sys.stdout.encoding
-        print(plain(line).encode(encoding, "backslashreplace").decode(encoding))
+    print("".join(f"{plain(line)}\n" for line in lines), end="", flush=True)
 
 
 def say_rows(rows: Iterable[tuple[str, str]]) -> None:
@@ -28,11 +34,12 @@ def say_rows(rows: Iterable[tuple[str, str]]) -> None:
 
 def say_json(document: dict[str, Any]) -> None:
     """One JSON object. Infinite numbers become the strings "-inf" and "inf"."""
-    print(json.dumps(_spell_infinities(document), allow_nan=False))
+    print(json.dumps(_spell_infinities(document), allow_nan=False), flush=True)
 
 
 def complain(message: str) -> None:
-    print(f"certify: {plain(message)}", file=sys.stderr)
+    with suppress(OSError):  # the exit status still tells
+        print(f"certify: {plain(message)}", file=sys.stderr, flush=True)
 
 
 def floor_text(x: float, digits: int = 12) -> str:

@@ -1,6 +1,7 @@
 """What the commands that ask a question about one model share: their options, and the path from file to report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import click
@@ -24,9 +25,14 @@ def read(file: str, settings: dict[str, Any]) -> Instance:
     return load(file, **{name: settings.pop(name) for name in ("format", "beta", "evidence")})
 
 
-def ask(query: Callable[..., Any], instance: Instance, *arguments: Any, **settings: Any) -> Any:
-    """Run the query with the shared options and any others, print its answer and return it."""
+def ask(
+    query: Callable[..., Any],
+    instance: Instance,
+    *arguments: Any,
+    files: Iterable[tuple[str | None, Callable[[Any, str], object]]] = (),
+    **settings: Any,
+) -> None:
+    """Run the query with the shared options and any others, write its answer to the `files`, and print it."""
     output, as_json, time_limit = (settings.pop(name) for name in ("output", "as_json", "time_limit"))
     answer = answer_to(lambda: query(instance, *arguments, time_limit=options.time_left(time_limit), **settings))
-    deliver(answer, instance, output, as_json)
-    return answer
+    deliver(answer, instance, output, as_json, *((path, partial(write, answer)) for path, write in files))

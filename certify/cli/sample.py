@@ -6,6 +6,8 @@ from pathlib import Path
 import click
 import numpy as np
 
+from certify.cli.destinations import Output
+from certify.cli.interruption import held
 from certify.cli.options import json_option
 from certify.cli.output import interval_text, say_json, say_rows
 from certify.errors import InputError
@@ -41,7 +43,7 @@ WRITERS = {".npy": _npy, ".csv": _csv, ".json": _json}
 @click.option("--beta", type=float, required=True, metavar="B", help="The variance of the added noise.")
 @click.option("-n", "--count", type=int, default=1000, show_default=True, help="How many samples to draw.")
 @click.option("--seed", type=int, default=0, show_default=True)
-@click.option("-o", "--output", type=click.Path(dir_okay=False), help="Write the samples: .npy, .csv or .json.")
+@click.option("-o", "--output", type=Output(), help="Write the samples: .npy, .csv or .json.")
 @json_option
 def command(file: str, beta: float, count: int, seed: int, output: str | None, as_json: bool) -> None:
     """Draw from sign(N(0, Sigma + B*I)); enclose its moments and entropy.
@@ -56,7 +58,8 @@ def command(file: str, beta: float, count: int, seed: int, output: str | None, a
         raise InputError(f"{output}: the name must end in {', '.join(WRITERS)}")
     result = sample(file, beta, count=count, seed=seed)
     if output is not None:
-        write_atomically(output, WRITERS[Path(output).suffix.lower()](result.samples))
+        with held():
+            write_atomically(output, WRITERS[Path(output).suffix.lower()](result.samples))
     if not as_json:
         _report(result, seed, output)
         return

@@ -1,6 +1,7 @@
 """`certify sweep`."""
 
 import math
+from functools import partial
 from typing import Any
 
 import click
@@ -8,6 +9,7 @@ import numpy as np
 
 from certify.checker.statements.sweep import MAX_POINTS, Curves
 from certify.cli import options, parallel, questions
+from certify.cli.destinations import TABLE, Output
 from certify.errors import InputError
 from certify.files import write_atomically
 from certify.queries.bands import image_format, plot
@@ -23,8 +25,8 @@ PLOTTING = 1.5
 @click.option("--from", "first", type=float, default=0.0, show_default=True, metavar="B", help="The first beta.")
 @click.option("--to", "last", type=float, metavar="B", help="The last beta. [default: twice the file's]")
 @click.option("--points", type=click.IntRange(1, MAX_POINTS), default=11, show_default=True, help="Evenly spaced.")
-@click.option("--csv", "table", type=click.Path(dir_okay=False), metavar="FILE", help="Write the bounds here.")
-@click.option("--plot", "image", type=click.Path(dir_okay=False), metavar="FILE", help="Draw them: .png, .svg, .pdf.")
+@click.option("--csv", "table", type=Output(TABLE), metavar="FILE", help="Write the bounds here.")
+@click.option("--plot", "image", type=Output(), metavar="FILE", help="Draw them: .png, .svg, .pdf.")
 @parallel.options
 @questions.shared_options
 @options.reading_options
@@ -47,17 +49,14 @@ def command(
         image_format(image)
         settings["time_limit"] -= min(PLOTTING, settings["time_limit"] / 2)
     betas = [float(f"{beta:.15g}") for beta in np.linspace(first, last, points)]  # 0.3, not 0.30000000000000004
+    files = (table, _write_csv), (image, partial(plot, title=instance.name))
     with workers(settings.pop("jobs"), settings.pop("scheduler")) as (executor, jobs):
-        curves = questions.ask(sweep, instance, betas, executor=executor, jobs=jobs, **settings)
-    if table is not None:
-        write_atomically(table, _csv(curves))
-    if image is not None:
-        plot(curves, image, instance.name)
+        questions.ask(sweep, instance, betas, files=files, executor=executor, jobs=jobs, **settings)
 
 
-def _csv(curves: Curves) -> bytes:
+def _write_csv(curves: Curves, path: str) -> None:
     names = ("log_z", "energy", "entropy")
     columns = [curves.betas, *(end for name in names for end in (getattr(curves, name).lo, getattr(curves, name).hi))]
     lines = [",".join(["beta", *(f"{name}_{side}" for name in names for side in ("lower", "upper"))])]
     lines += [",".join(map(repr, row)) for row in np.column_stack(columns).tolist()]
-    return "".join(f"{line}\n" for line in lines).encode()
+    write_atomically(path, "".join(f"{line}\n" for line in lines).encode())

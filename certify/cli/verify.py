@@ -1,12 +1,18 @@
 """`certify verify`."""
 
+from dataclasses import replace
+from typing import Any
+
 import click
 
-from certify.checker.bounds import Bounds
 from certify.cli import options, report
-from certify.cli.output import complain, say_json, say_rows
+from certify.cli.answers import is_exact, show
+from certify.cli.output import REFUTED, complain, say_json, say_rows
+from certify.errors import Rejected, Unfinished
 from certify.formats.load import load
-from certify.queries.verify import TIME_LIMIT, answer_of, read_certificate
+from certify.model.instance import Instance
+from certify.queries.provenance import holds_proof
+from certify.queries.verify import TIME_LIMIT, Verified, answer_of, read_certificate
 
 
 @click.command("verify")
@@ -18,50 +24,45 @@ from certify.queries.verify import TIME_LIMIT, answer_of, read_certificate
     default=TIME_LIMIT,
     show_default=True,
     metavar="S",
-    help="Reject a certificate that takes more seconds than this to check.",
+    help="Give up on a certificate that takes more seconds than this to check.",
 )
 @options.memory_option
 @options.reading_options
 @options.json_option
-def command(
-    file: str,
-    cert: str,
-    time_limit: float,
-    memory: float,
-    beta: float | None,
-    evidence: str | None,
-    format: str | None,
-    as_json: bool,
-) -> int:
+def command(file: str, cert: str, time_limit: float, memory: float, as_json: bool, **reading: Any) -> int:
     """Check a certificate against its model, with no solver, and print what it proves.
 
-    The file is read with the --beta, --evidence and --format that the certificate was made with, and the report says
-    so. Give those options here to insist on values of your own.
+    FILE and the options given here alone say what the model is: repeat the --beta, --evidence and --format that the
+    certificate was made with. The claims of FILE set the exit status, as they do for `check`.
 
     \b
     Example:
       certify verify data/sk_100.json sk_100.cert.json
     """
-    certificate = read_certificate(cert, memory)
-    given = {"beta": beta, "evidence": evidence, "format": format}
-    recorded = {name: getattr(certificate.reading, name) for name, value in given.items() if value is None}
-    instance = load(file, **(given | recorded))  # type: ignore[arg-type]
-    answer = answer_of(certificate, instance, memory, time_limit)
-    if taken := [f"--{name}" for name, value in recorded.items() if value is not None]:
-        complain(f"note: the model was read with the certificate's {' and '.join(taken)}")
-    about = {"about": certificate.about}
-    if not isinstance(answer, Bounds):
-        from certify.cli.answers import show
-
-        show(answer, instance, as_json, about)
-        return 0
-    claims = [(claim, claim.verdict(answer.lower, answer.upper)) for claim in instance.claims]
-    if as_json:
-        say_json(
-            about
-            | report.bounds_json(answer)
-            | {"claims": report.claims_json(claims), "model": report.model_json(instance)}
-        )
+    certificate, instance = read_certificate(cert, memory), load(file, **reading)
+    try:
+        answer = answer_of(certificate, instance, memory, time_limit)
+    except Unfinished:
+        raise
+    except Rejected as reason:
+        complain(f"rejected: {reason}")
+        return REFUTED
+    empty = not (holds_proof(certificate.statement) or is_exact(answer))
+    notes = ["the certificate holds no proof: these are the bounds that need none"] * empty
+    if isinstance(answer, Verified):
+        claims = answer.claims
+        _show_log_z(answer, instance, notes, as_json)
     else:
-        say_rows(report.model_rows(instance) + report.bounds_rows(answer) + report.claim_rows(claims))
-    return 0
+        claims = [(claim, "undecided") for claim in instance.claims]
+        notes += [f"the claims are about log Z, and this certificate is about {certificate.about}"] * bool(claims)
+        show(replace(answer, notes=tuple(notes)), instance, as_json, {"about": certificate.about}, claims)
+    return report.status_of(claims, too_wide=empty)
+
+
+def _show_log_z(answer: Verified, instance: Instance, notes: list[str], as_json: bool) -> None:
+    if as_json:
+        document = {"about": "log-z"} | report.bounds_json(answer) | {"claims": report.claims_json(answer.claims)}
+        say_json(document | {"model": report.model_json(instance), "notes": notes})
+    else:
+        rows = report.model_rows(instance) + report.bounds_rows(answer) + report.claim_rows(answer.claims)
+        say_rows(rows + [("note", note) for note in notes])

@@ -13,7 +13,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.errors import InputError
-from certify.files import write_atomically
+from certify.files import require_apart, require_writable, write_atomically
 from certify.formats.evidence import Evidence, beside
 from certify.formats.load import load, suffix_of, with_options
 from certify.formats.objects import as_instance
@@ -52,6 +52,9 @@ def convert(
         raise InputError(f"{target}: {unknown('format to write', to, TARGETS)} (by the file's ending or by --to)")
     if to != "json" and beside(target):
         raise InputError(f"{target}: {beside(target)[0]} would be read as its evidence; remove it or use another name")
+    inputs = [path for path in (source, evidence) if isinstance(path, str | os.PathLike)]
+    require_apart([target], inputs + [found for path in inputs for found in beside(path)])
+    require_writable(target)
     if isinstance(source, str | os.PathLike | dict):
         instance = load(source, format=format, beta=beta, evidence=evidence)
     elif format is not None:

@@ -2,18 +2,17 @@
 
 import os
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Generator, Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from certify.errors import InputError
+from certify.errors import InputError, Unfinished
 from certify.formats.load import load, with_options
 from certify.formats.objects import as_instance
-from certify.queries.check import Result, check
+from certify.queries.check import Interrupted, Result, check
 from certify.queries.executors import workers
 
 IN_FLIGHT = 32
@@ -28,11 +27,19 @@ class Outcome:
     result: Result | None
     error: str | None
     seconds: float
+    number: int  # the model's place in the list
+    bad_input: bool = False  # whether the error lies in the model, and not in a limit, the machine or our code
 
 
 def check_many(models: Iterable[Any], **options: Any) -> list[Outcome]:
     """One outcome for each model, in order. The options are those of `outcomes`."""
-    return list(outcomes(models, **options))
+    found: dict[int, Outcome] = {}
+    try:
+        for outcome in outcomes(models, **options):
+            found[outcome.number] = outcome
+    except KeyboardInterrupt:
+        raise Interrupted([found[number] for number in sorted(found)]) from None
+    return [found[number] for number in sorted(found)]
 
 
 def outcomes(
@@ -44,9 +51,10 @@ def outcomes(
     beta: float | None = None,
     evidence: Any = None,
     **settings: Any,
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """Check `jobs` models at a time: in processes, or on `executor`. The settings of `check` hold for each model.
 
+    Outcomes come as they are finished. After Ctrl-C those at hand still come, and then it is raised again.
     Files are read here, so workers need no shared file system.
     """
     if isinstance(models, str | os.PathLike | dict):
@@ -55,13 +63,23 @@ def outcomes(
     with workers(jobs) if executor is None else nullcontext((executor, jobs or IN_FLIGHT)) as (remote, lanes):
         one = partial(_outcome, remote, {"format": format, "beta": beta, "evidence": evidence}, settings)
         if remote is None:
-            yield from (one(*numbered) for numbered in enumerate(models))
+            for numbered in enumerate(models):
+                try:
+                    yield one(*numbered)
+                except Interrupted as interrupted:
+                    yield interrupted.result
+                    raise
             return
-        readers = ThreadPoolExecutor(lanes)
+        readers, waiting = ThreadPoolExecutor(lanes), set()
         try:
-            waiting: deque[Future[Outcome]] = deque(readers.submit(one, *numbered) for numbered in enumerate(models))
-            while waiting:
-                yield waiting.popleft().result()
+            for numbered in enumerate(models):
+                waiting.add(readers.submit(one, *numbered))
+            for task in as_completed(waiting):
+                waiting.remove(task)
+                yield task.result()
+        except KeyboardInterrupt:
+            yield from [task.result() for task in waiting if task.done()]
+            raise
         finally:
             readers.shutdown(wait=False, cancel_futures=True)
 
@@ -78,7 +96,10 @@ def _outcome(
         left = max(settings.get("time_limit", 10.0) - (time.monotonic() - start), 1e-3)
         task = partial(partial(check, instance, **settings), time_limit=left)
         result = task() if executor is None else executor.submit(task).result()
+    except Interrupted as interrupted:
+        raise Interrupted(Outcome(name, interrupted.result, None, time.monotonic() - start, number)) from None
     except Exception as error:
+        bad_input = isinstance(error, InputError) and not isinstance(error, Unfinished)
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        return Outcome(name, None, cause.removeprefix(f"{name}: "), time.monotonic() - start)
-    return Outcome(name, result, None, time.monotonic() - start)
+        return Outcome(name, None, cause.removeprefix(f"{name}: "), time.monotonic() - start, number, bad_input)
+    return Outcome(name, result, None, time.monotonic() - start, number)

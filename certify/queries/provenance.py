@@ -27,6 +27,12 @@ def rules_in(witness: object, side: Side | None = None) -> list[str]:
     return list(names)
 
 
+def holds_proof(statement: object) -> bool:
+    """Marginals can also be proved by walks, which apply no rule."""
+    cutoffs = getattr(statement, "cutoffs", None)
+    return any(_outermost(statement)) or (cutoffs is not None and bool((cutoffs > 0).any()))
+
+
 def _outermost(part: object) -> Iterator[Rule]:
     if isinstance(part, Rule):
         yield part
@@ -43,6 +49,8 @@ def _name(rule: Rule) -> str:
 
 def _only_side(rule: Any) -> Side | None:
     match _name(rule):
+        case "twin":
+            return _only_side(rule.proof)
         case "incomplete":
             return rule.side
         case "mini-bucket" if (rule.weights < 0).any():

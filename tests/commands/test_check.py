@@ -28,15 +28,6 @@ COMMAND = [sys.executable, "-m", "certify"]
 PAIR = {"kind": "ising", "n": 2, "couplings": [[0, 1, 0.5]], "fields": [0.1, 0]}
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(document, name="model.json"):
-        (tmp_path / name).write_text(json.dumps(document))
-        return tmp_path / name
-
-    return save
-
-
 def assert_proves(document, **options):
     result = certify.check(document, **options)
     assert not [note for note in result.notes if "stopped" in note]
@@ -125,6 +116,16 @@ def test_exit_status(claims, options, status, verdicts, cli, saved):
     assert [claim["verdict"] for claim in json.loads(run.out)["claims"]] == verdicts
 
 
+def test_the_report_says_whether_the_width_was_met(cli, saved):
+    path, missing = saved(PAIR), ["--method", "sdp", "--width", "0.001"]
+    assert "more than the 0.001 that was asked for" in cli("check", path, *missing).out
+    assert json.loads(cli("check", path, "--json", *missing).out)["width_met"] is False
+    assert json.loads(cli("check", path, path, "--json", *missing).out)["files"][1]["width_met"] is False
+    assert json.loads(cli("check", path, "--json", "--width", "0.001").out)["width_met"] is True
+    assert "asked for" not in cli("check", path, "--width", "0.001").out
+    assert "width_met" not in json.loads(cli("check", path, "--json").out)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -165,17 +166,6 @@ def test_a_certificate_belongs_to_one_model(cli, saved, tmp_path):
     assert "another model" in run.err
 
 
-def test_verify_says_when_the_certificate_sets_beta(cli, saved, tmp_path):
-    path, certificate = saved(PAIR), tmp_path / "c.json"
-    cli("check", path, "-o", certificate, "--beta", "2")
-    run = cli("verify", path, certificate, "--json")
-    assert json.loads(run.out)["model"]["beta"] == 2
-    assert "--beta" in run.err
-    assert cli("verify", path, certificate, "--beta", "1").status == 1
-    with pytest.raises(certify.Rejected):
-        certify.verify(PAIR, certificate)
-
-
 def test_a_failed_write_keeps_the_old_certificate_and_the_interval(cli, saved, tmp_path, monkeypatch):
     path, certificate = saved(PAIR), tmp_path / "c.json"
     certificate.write_text("old")
@@ -185,7 +175,7 @@ def test_a_failed_write_keeps_the_old_certificate_and_the_interval(cli, saved, t
 
     monkeypatch.setattr(os, "fsync", full_disk)
     run = cli("check", path, "-o", certificate)
-    assert run.status == 2
+    assert run.status == 4
     assert "No space left" in run.err
     assert "log Z" in run.out
     assert certificate.read_text() == "old"
@@ -226,6 +216,27 @@ def test_ctrl_c_on_a_terminal_prints_the_best_interval_so_far(tmp_path):
     os.close(terminal)
     assert (process.returncode, answer["methods"]["lower"]) == (0, "mean-field")
     assert certify.verify(DATA / "grid_30.json", tmp_path / "c.json").lower == pytest.approx(answer["lower"])
+
+
+def test_a_terminal_that_is_closed_does_not_cost_the_certificate(tmp_path):
+    terminal, its_end = pty.openpty()
+    arguments = ["check", DATA / "grid_30.json", "--time-limit", "300", "-o", tmp_path / "c.json"]
+    arguments += ["--method", "sdp", "--method", "mean-field", "--inequalities", "triangle"]
+    with subprocess.Popen(
+        [*COMMAND, *arguments],
+        stdout=its_end,
+        stderr=its_end,
+        env=os.environ | {"TERM": "xterm", "COLUMNS": "120"},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as process:
+        os.close(its_end)
+        shown = b""
+        while b"mean-field /" not in shown:
+            shown += os.read(terminal, 4096)
+        os.close(terminal)
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == 4  # the report had nowhere to go
+    assert certify.Certificate.decode((tmp_path / "c.json").read_bytes()).statement.proofs
 
 
 def test_a_closed_pipe_gives_no_traceback():

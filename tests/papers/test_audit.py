@@ -81,7 +81,7 @@ def test_enclosures_overlap_arb(whole):
 def test_a_wrong_constant_turns_the_verdict(cli, monkeypatch, name, constant, wrong, verdict):
     monkeypatch.setitem(DEFINITIONS, constant, wrong)
     run = cli("audit", name, "--json")
-    assert (run.status, json.loads(run.out)["claims"][0]["verdict"]) == (1, verdict)
+    assert (run.status, json.loads(run.out)["claims"][0]["verdict"]) == (3 if verdict == "undecided" else 1, verdict)
 
 
 def test_a_wrong_constant_fails_on_an_instance(cli, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import subprocess
 import sys
 from decimal import Decimal
@@ -38,7 +39,7 @@ QUESTIONS = [
     "marginals model.json --pair 0 2",
     "map model.json",
     "map false.cnf",
-    "map cycle.mc --beta 0.5",
+    "map cycle.mc --beta=0.5",
     "likelihood model.json data.csv",
     "tail model.json --at-least 2",
     "tail model.json --weights weights.csv --at-most -3",
@@ -46,6 +47,10 @@ QUESTIONS = [
     "count false.cnf",
     "sweep model.json --points 3",
 ]
+
+
+def reading_of(question):
+    return re.findall(r"--beta=\S+", question)
 
 
 @pytest.fixture(autouse=True)
@@ -60,16 +65,27 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_verify_prints_the_same_answer(cli, question, style):
     asked = cli(*question.split(), "-o", "cert", *style)
-    checked = cli("verify", question.split()[1], "cert", *style)
+    checked = cli("verify", question.split()[1], "cert", *reading_of(question), *style)
     assert (asked.status, checked.status) == (0, 0)
     assert checked.out == asked.out
+
+
+@pytest.mark.parametrize("question", [question for question in QUESTIONS if "false" not in question])
+def test_a_certificate_stripped_of_its_proofs_does_not_pass(cli, folder, question):
+    cli(*question.split(), "-o", "cert")
+    certificate = json.loads((folder / "cert").read_text())
+    statement = {k: v for k, v in certificate["statement"].items() if k not in ("tree", "buckets", "cutoffs", "cases")}
+    if "proofs" in statement:
+        statement["proofs"] = [[] for proofs in statement["proofs"] if isinstance(proofs, list)]
+    (folder / "cert").write_text(json.dumps(certificate | {"statement": statement}))
+    assert cli("verify", question.split()[1], "cert", *reading_of(question)).status == 3
 
 
 def test_verify_loads_no_solver(cli):
     runs = []
     for k, question in enumerate(QUESTIONS):
         cli(*question.split(), "-o", f"{k}.cert")
-        runs.append(["verify", question.split()[1], f"{k}.cert"])
+        runs.append(["verify", question.split()[1], f"{k}.cert", *reading_of(question)])
     program = f"import sys; from certify.cli.main import main; assert not any(map(main, {runs}))\n"
     program += "assert not [name for name in sys.modules if name.startswith(('certify.solvers', 'numba'))]"
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
@@ -261,7 +277,8 @@ def test_ctrl_c_prints_what_is_proved(cli, monkeypatch):
     monkeypatch.setattr("certify.queries.session.run_until_deadline", interrupt)
     for question in QUESTIONS:
         assert cli(*question.split(), "-o", "cert").status == 0
-        assert cli("verify", question.split()[1], "cert").status == 0
+        run = cli("verify", question.split()[1], "cert", *reading_of(question))
+        assert (run.status, "holds no proof" in run.out) == (3, True)
     with pytest.raises(KeyboardInterrupt) as interrupted:
         certify.count("formula.cnf")
     assert interrupted.value.result.upper == 8

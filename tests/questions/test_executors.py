@@ -142,10 +142,10 @@ def test_a_lost_worker_loses_no_file(client):
         assert certify.verify(model, outcome.result.certificate).upper == pytest.approx(outcome.result.upper)
 
 
-def test_a_scheduler_that_does_not_answer_is_bad_input(cli, files, monkeypatch):
+def test_a_scheduler_that_does_not_answer_leaves_the_run_unfinished(cli, files, monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr(executors, "CONNECTING", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         run = cli("check", files[0], "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}")
-    assert (run.status, "cannot reach" in run.err) == (2, True)
+    assert (run.status, "cannot reach" in run.err) == (4, True)

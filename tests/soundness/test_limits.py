@@ -19,7 +19,7 @@ def certificate(document, statement):
 def test_the_refusal_names_the_limit(name, cli, tmp_path):
     *files, words = written(name, tmp_path)
     run = cli("verify", *files)
-    assert run.status in (1, 2)
+    assert run.status == {"a reduction beyond any machine": 1, "nesting a million deep": 2}.get(name, 4)
     assert words in run.err
 
 
@@ -33,7 +33,7 @@ def test_allowed_proofs_cannot_add_up_to_an_endless_wait(cli, tmp_path):
     model.write_text(json.dumps(complete(24)))
     path.write_bytes(certificate(complete(24), log_z(*[exact(24, range(24))] * 20)))
     run = cli("verify", model, path, "--time-limit", 0.2)
-    assert run.status == 1
+    assert run.status == 4
     assert "--time-limit" in run.err
 
 

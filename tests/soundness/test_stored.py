@@ -14,6 +14,7 @@ from tests.forgery import places
 from tests.verdicts import gaps
 
 ROUNDING = 1e-10
+WITHOUT_PROOF = {"grid.trivial", "potts.trivial", "formula.count-above"}
 REPORT = """
 import json, numba, threadpoolctl
 from tests import stored
@@ -31,6 +32,15 @@ def each(*kinds):
 def output_of(*arguments, **environment):
     command, root = [sys.executable, *arguments], stored.FOLDER.parents[1]
     return json.loads(subprocess.check_output(command, cwd=root, env=os.environ | environment))
+
+
+def options_of(path, folder):
+    """Those that the certificate was made with."""
+    reading = json.loads(path.read_bytes()).get("reading", {})
+    if pairs := reading.get("evidence"):
+        reading["evidence"] = folder / "evidence"
+        reading["evidence"].write_text(" ".join([str(len(pairs)), *(f"{v} {s}" for v, s in pairs)]))
+    return [f"--{name}={value}" for name, value in reading.items()]
 
 
 def differing(answers, record, tolerance):
@@ -54,9 +64,11 @@ def test_a_refusal_gives_its_recorded_reason(path):
 
 
 @pytest.mark.parametrize(("kind", "status"), [("accepted", 0), ("rejected", 1), ("unreadable", 2)])
-def test_the_command_gives_the_same_verdicts(cli, kind, status):
+def test_the_command_gives_the_same_verdicts(cli, kind, status, tmp_path):
     for path in stored.files(kind):
-        assert cli("verify", stored.model_of(path), path).status == status, path.name
+        options = [] if kind == "unreadable" else options_of(path, tmp_path)
+        expected = 3 if path.stem in WITHOUT_PROOF else status
+        assert cli("verify", stored.model_of(path), path, *options).status == expected, path.name
 
 
 @pytest.mark.parametrize(("package", "key"), [(rules, "rule"), (statements, "about")])

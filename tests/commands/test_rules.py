@@ -1,0 +1,37 @@
+"""The rules that a result names for each side."""
+
+import json
+import math
+
+import certify
+from certify.checker.budget import Budget
+from certify.checker.proof import check
+from certify.queries.provenance import rules_in
+from tests import stored
+
+
+def test_check_names_the_rules_of_each_side(cli, folder):
+    assert certify.check("a.json", methods="exact").rules == {"lower": ["exact"], "upper": ["exact"]}
+    document = json.loads(cli("check", "a.json", "--method", "logdet", "--time-limit", 60, "--json").out)
+    assert document["rules"] == {"lower": [], "upper": ["gaussian"]}
+
+
+def test_nested_rules_come_outermost_first_and_only_on_their_side():
+    upper = {"rule": "twin", "spin": 0, "proof": {"rule": "sdp", "diagonal": []}}
+    inner = {"rule": "reduce", "order": [], "proofs": [{"rule": "incomplete", "side": "lower", "order": [], "kept": 1}]}
+    outer = {"rule": "split", "variable": 0, "branches": [[inner, upper], [inner]]}
+    text = json.dumps({"version": 1, "digest": "", "statement": {"about": "log-z", "proofs": [outer]}})
+    statement = certify.Certificate.decode(text).statement
+    assert rules_in(statement, "lower") == ["split", "reduce", "incomplete"]
+    assert rules_in(statement, "upper") == ["split", "reduce", "twin", "sdp"]  # `reduce` over the trivial bound
+
+
+def test_a_stored_proof_is_named_on_just_the_sides_that_it_bounds():
+    opened = [stored.verified(path)[:2] for path in stored.files("accepted")]
+    proofs = [(i, proof) for i, statement in opened if type(statement).__name__ == "LogZ" for proof in statement.proofs]
+    assert proofs
+    for instance, proof in proofs:
+        bounds, names = check(instance.model, proof, Budget()), rules_in(proof)
+        if len(names) == 1 and bounds.upper > -math.inf and instance.model.offset > -math.inf:
+            named = [rules_in(proof, side) == names for side in ("lower", "upper")]
+            assert named == [math.isfinite(bounds.lower), math.isfinite(bounds.upper)], names
