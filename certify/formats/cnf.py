@@ -1,4 +1,4 @@
-"""DIMACS CNF, with the literal weights of the model counting competition."""
+"""DIMACS CNF, as the model counting competition writes it."""
 
 import re
 from itertools import chain, pairwise
@@ -6,30 +6,22 @@ from itertools import chain, pairwise
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
-from certify.errors import InputError
+from certify.formats.cnf_comments import literal_weights, log_of, multiplier, refuse_unsupported
 from certify.formats.source import require_few
-from certify.formats.tables import log_tables
-from certify.formats.words import FROM_ONE, Words, after_keyword, line_of, uncommented
+from certify.formats.words import FROM_ONE, after_keyword, uncommented
 from certify.model import FactorGraph
 from certify.model.instance import Instance
 from certify.model.terms import MAX_VARIABLES
+from certify.rigor.floats import sum_up
 
 LONGEST_CLAUSE = 8
 
-_UNSUPPORTED = re.compile(
-    r"^[ \t]*+c[ \t]++(p[ \t]++(show|ind\b|weight\w)|(ind|weights?|w)[ \t]++-?\d)", re.IGNORECASE | re.MULTILINE
-)
-_ALL_BUT_WEIGHTS = re.compile(r"^(?:[ \t]*+c[ \t]++p[ \t]++weight\b|.+)", re.IGNORECASE | re.MULTILINE)
 _SATLIB_ENDING = re.compile(r"\n%\s*+0?\s*+\Z")
 
 
 def read(text: str) -> Instance:
+    refuse_unsupported(text)
     _, words = after_keyword(_SATLIB_ENDING.sub("", uncommented(text, "c")), r"p[ \t]+cnf", "'p cnf'")
-    if found := _UNSUPPORTED.search(text):
-        raise InputError(
-            f"{line_of(found)}: this comment asks for a projection, or for weights in a form other than 'c p weight', "
-            "and neither is supported; remove it to count over all the variables"
-        )
     variables, announced = words.header("variables clauses")
     n = variables.whole("the number of variables", 0, MAX_VARIABLES).item()
     literals = words[words.at :].whole("the literal", -n, n)
@@ -42,18 +34,24 @@ def read(text: str) -> Instance:
 
     lengths, literals = _simplified(n, np.diff(ends, prepend=-1) - 1, literals[literals != 0])
     auxiliary, lengths, literals = _shortened(n, lengths, literals)
-    weighted, logs, slack = _literal_weights(text, n)
+    weighted, logs, slack = literal_weights(text, n)
+    factor = multiplier(text)
+    offset, doubt = log_of(factor)
     model = FactorGraph.of_logs(
         np.full(n + len(auxiliary), 2),
         np.append(lengths, np.ones_like(weighted)),
         np.append(np.abs(literals) - 1, weighted),
         np.append(_clause_tables(lengths, literals), logs),
-        slack=slack,
+        offset,
+        sum_up(slack, doubt) if doubt else slack,
     )
     meaning = "the number of assignments that satisfy every clause; state 0 is false and state 1 is true"
     if len(weighted):
         meaning = "the sum over satisfying assignments of the product of the literals' weights, to the power beta"
-    return Instance(model, meaning, notes=(FROM_ONE,), auxiliary=auxiliary)
+    if factor != 1:
+        meaning += "; every assignment also has the weight in 'c MUST MULTIPLY BY', to the power beta"
+    copies = factor.numerator if factor.denominator == 1 and factor > 1 else 1
+    return Instance(model, meaning, notes=(FROM_ONE,), auxiliary=auxiliary, copies=copies)
 
 
 def _simplified(n: int, lengths: Ints, literals: Ints) -> tuple[Ints, Ints]:
@@ -101,15 +99,3 @@ def _clause_tables(lengths: Ints, literals: Ints) -> Floats:
     values = np.zeros(starts[-1])
     values[falsifying] = -np.inf
     return values
-
-
-def _literal_weights(text: str, n: int) -> tuple[Ints, Floats, float]:
-    """The variables that have lines `c p weight literal weight 0`, their log tables, and the slack."""
-    lines = _ALL_BUT_WEIGHTS.sub("", text) if "weight" in text.lower() else ""
-    named, weights, zeros = Words(uncommented(lines)).rows("literal weight 0")
-    literals = named.whole("the literal", -n, n)
-    named.require((literals != 0) & (zeros.values == 0), "expected 'c p weight literal weight 0'")
-    named.require_distinct(literals, "the literal {} has a weight already")
-    named.require(np.isin(-literals, literals), "the literal {} has a weight but its negation has none; give both")
-    order = np.lexsort((literals, np.abs(literals)))
-    return literals[order[1::2]] - 1, *log_tables(weights[order], np.full(len(order) // 2, 2))

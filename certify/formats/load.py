@@ -6,18 +6,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from certify.errors import InputError
 from certify.formats import bqm, cnf, coo, documents, edge_lists, libdai, matrix_market, native, npz, qbsolv, uai
 from certify.formats import evidence as evidence_files
 from certify.formats.evidence import Evidence
 from certify.formats.source import FilePath, naming, read_bytes, text_of, unknown
+from certify.formats.uai_dialects import Dialect
 from certify.model.instance import Instance, Reading
 
 _TEXT_READERS: dict[str, Callable[[str], Instance]] = {
     "uai": uai.read,
-    "lg": partial(uai.read, logarithms=True),
+    **{f"uai-{dialect}": partial(uai.read, dialect=dialect) for dialect in get_args(Dialect)},
+    "lg": partial(uai.read, logarithms=True, dialect="standard"),
     "fg": libdai.read,
     "maxcut": edge_lists.read_max_cut,
     "biqmac-quadratic": edge_lists.read_quadratic,
@@ -63,7 +65,7 @@ def load(
     with naming(source):
         used, instance = _from_file(source, format)
     instance = replace(instance, reading=Reading(format))
-    if used in ("uai", "lg") and evidence is None:
+    if used.startswith(("uai", "lg")) and evidence is None:
         instance = _with_evidence_beside(instance, source)
     instance = with_options(instance, beta, evidence)
     with naming(source):

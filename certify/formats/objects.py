@@ -10,6 +10,7 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.formats import matrices, native
+from certify.formats.bayes import normalisation_note
 from certify.formats.documents import numbers
 from certify.formats.labels import Names, in_order, names_along, numbering
 from certify.formats.load import load, with_options
@@ -147,7 +148,11 @@ def from_pgmpy(network: Any, *, evidence: Mapping[Any, Any] | None = None, beta:
         instance = native.read({"kind": "factors", "states": [len(states[v]) for v in order], "factors": tables})
     notes = ["variables are numbered in the order of the network's nodes"]
     if hasattr(network, "get_cpds"):
-        notes.append("for a Bayesian network Z is the probability of the evidence, so without evidence log Z = 0")
+        entries = np.concatenate(
+            [np.empty(0), *(f.values.T for f in factors)], axis=None
+        )  # the child is the first axis
+        rows = np.array([len(f.values) for f in factors for _ in range(f.values[0].size)], np.int64)
+        notes.append(normalisation_note(entries, rows))
     for variable, state in () if evidence is None else evidence.items():
         if state not in states.get(variable, ()):
             raise InputError(f"evidence: the model has no variable {variable!r} with a state {state!r}")

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from certify.arrays import Floats, Ints, runs, starts_of
+from certify.arrays import Ints, runs, starts_of
+from certify.formats.bayes import normalisation_note
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
+from certify.formats.uai_dialects import Dialect, Tables, recognised, standardised
 from certify.formats.words import Words, after_keyword, uncommented
 from certify.model import FactorGraph
 from certify.model.instance import Instance
@@ -13,7 +15,8 @@ from certify.rigor.elementary import exp_near
 LG_MEANING = "the sum of exp(beta·Σ of the tables) over all states, the entries being natural logarithms"
 
 
-def read(text: str, logarithms: bool = False) -> Instance:
+def read(text: str, logarithms: bool = False, dialect: Dialect | None = None) -> Instance:
+    """Without a `dialect`, in the one that the text proves."""
     kind, words = after_keyword(uncommented(text, "c"), "MARKOV|BAYES", "MARKOV or BAYES")
     n = words.count("the number of variables")
     require_size(n)
@@ -24,10 +27,15 @@ def read(text: str, logarithms: bool = False) -> Instance:
     starts = np.array(firsts, np.int64)
     arities = words.values[starts - 1].astype(np.int64)
     scopes, sizes = checked_scopes(states, arities, words[runs(starts, arities)])
-    values, slack = log_tables(words[_entry_positions(words, sizes)], sizes, logarithms)
-    notes = (bayes_note(states, arities, scopes, sizes, values),) if kind == "bayes" else ()
-    model = FactorGraph.of_logs(states, arities, scopes, values, 0.0, slack)
-    return Instance(model, LG_MEANING if logarithms else PRODUCT_MEANING, notes=notes)
+    entries = words[_entry_positions(words, sizes)]
+    values, slack = log_tables(entries, sizes, logarithms)
+    written = Tables(kind == "bayes", states, arities, scopes, sizes, entries.values)
+    dialect = dialect or recognised(text, written)
+    notes = [] if dialect == "standard" else [f"read as uai-{dialect}: that library has its own order of entries"]
+    if written.bayes:
+        notes.append(_bayes_note(written.with_child_fastest() if dialect == "pgmpy" else written, logarithms))
+    model = FactorGraph.of_logs(states, arities, standardised(dialect, text, written).scopes, values, 0.0, slack)
+    return Instance(model, LG_MEANING if logarithms else PRODUCT_MEANING, notes=tuple(notes))
 
 
 def _entry_positions(words: Words, sizes: Ints) -> Ints:
@@ -52,16 +60,8 @@ def _entry_positions(words: Words, sizes: Ints) -> Ints:
     return runs(heads + 1, sizes)
 
 
-def bayes_note(states: Ints, arities: Ints, scopes: Ints, sizes: Ints, logs: Floats) -> str:
-    """What being a Bayesian network says about Z. No bound rests on it."""
-    children = scopes[starts_of(arities)[1:][arities > 0] - 1]
-    if len(arities) != len(states) or not np.array_equal(np.sort(children), np.arange(len(states))):
+def _bayes_note(tables: Tables, logarithms: bool) -> str:
+    if not tables.is_network:
         return "not every variable of this Bayesian network has exactly one table; the tables are taken as written"
-    rows = starts_of(np.repeat(states[children], sizes // states[children]))[:-1]
-    excess = np.abs(np.add.reduceat(exp_near(np.minimum(logs, 100.0)), rows) - 1).max(initial=0.0)
-    if excess > 1e-12:  # more than the rounding of doubles explains
-        return f"rows of this Bayesian network miss a sum of 1 by up to {excess:.2g}; they are taken as written"
-    return (
-        "this Bayesian network is normalised: if it has no directed cycle, then at beta = 1 "
-        "Z is the probability of the evidence, so without evidence Z = 1 and log Z = 0"
-    )
+    weights = exp_near(np.minimum(tables.entries, 100.0)) if logarithms else tables.entries
+    return normalisation_note(weights, tables.rows, as_written=not logarithms)

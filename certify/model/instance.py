@@ -41,6 +41,7 @@ class Instance:
     auxiliary: Ints = field(default_factory=lambda: np.empty((0, 0), np.int64))
     labels: Collection[Any] | None = None  # what the source calls each variable, unless that is just its number
     state_names: Sequence[Sequence[Any]] = ()  # what it calls each variable's states, if it names them
+    copies: int = 1  # a count takes each state so many times; if above 1, the offset of `base` is its logarithm, or −∞
     minimises: bool = False  # the file states a cost, and the energy of `base` is minus that cost
 
     def __post_init__(self) -> None:

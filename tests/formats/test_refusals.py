@@ -141,7 +141,7 @@ REFUSALS = {
         ("p cnf 2 1\n1 3 0\n", "line 2", "literal 3 is out of range"),
         ("p cnf 2 2\n1 2 0\n", "line 1", "announces 2 clauses"),
         ("p cnf 2 1\n1 2\n", "line 2", "no final 0"),
-        ("p cnf 2 1\nx1 2 0\n", "line 2", "not a number"),
+        ("p cnf 2 1\nx1 2 0\n", "line 2", "parity constraint"),
         ("p cnf 2 0\nc p show 1 0\n", "line 2", "projection"),
         ("p cnf 2 0\nc p ind 1 0\n", "line 2", "projection"),
         ("p cnf 2 0\nc p weights 1 0.3 0\n", "line 2", "weights in a form"),

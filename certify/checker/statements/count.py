@@ -17,7 +17,7 @@ from certify.rigor.intervals import Interval
 
 @dataclass(frozen=True, eq=False)
 class Solutions(Answer):
-    """lower ≤ the number of states of positive weight ≤ upper."""
+    """lower ≤ the number of states of positive weight, times the instance's `copies`, ≤ upper."""
 
     lower: int
     upper: int
@@ -27,7 +27,8 @@ class Solutions(Answer):
 class Count(Question, frozen=True, tag="count"):
     def models(self, instance: Instance) -> Iterator[Model]:
         graph = instance.base.as_factors
-        if not np.isin(np.append(graph.values, graph.offset), (0.0, -np.inf)).all():
+        logs = graph.values if instance.copies > 1 else np.append(graph.values, graph.offset)
+        if not np.isin(logs, (0.0, -np.inf)).all():
             raise InputError("counting needs tables that hold only 0 and 1; for a weighted count use `check`")
         yield instance.at_beta(1.0).model
 
@@ -37,10 +38,12 @@ class Count(Question, frozen=True, tag="count"):
             return Solutions(0, 0, log_z)
         top, bottom = _exp_ratio(log_z.upper, "hi")
         upper = top // bottom
+        upper -= upper % instance.copies
         if log_z.lower == -math.inf:
             return Solutions(0, upper, log_z.printable())
         top, bottom = _exp_ratio(log_z.lower, "lo")
-        return Solutions(-(-top // bottom), upper, log_z.printable())
+        lower = -(-top // bottom)
+        return Solutions(lower + -lower % instance.copies, upper, log_z.printable())
 
 
 def _exp_ratio(x: float, end: str) -> tuple[int, int]:
