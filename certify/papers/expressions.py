@@ -29,6 +29,7 @@ def _divide(x: Number, y: Number) -> Number:
 
 
 def _power(x: Number, y: Number) -> Number:
+    """x^0 is 1 for every x, as in a polynomial."""
     if isinstance(y, Fraction) and y.denominator == 1 and abs(y) < 2**64:
         whole = (x if abs(y) <= 100 else real(x)) ** abs(int(y))
         return whole if y >= 0 else _divide(1, whole)
@@ -194,6 +195,8 @@ def _apply(name: str, arguments: list[Node]) -> Node:
     elif arguments:
         known = ", ".join(sorted(filter(str.isidentifier, OPERATIONS | DEFINITIONS), key=str.lower))
         raise InputError(f"there is no function {name!r}; the functions and constants are {known}")
+    elif name == "inf":
+        raise InputError("inf is not a number; it can only be the end of a range, as in x=0..inf")
     else:
         raise InputError(f"{name!r} has no value: give it a range, as in {name}=0..1")
     if len(arguments) != wanted:
@@ -203,7 +206,7 @@ def _apply(name: str, arguments: list[Node]) -> Node:
     return parse(DEFINITIONS[name], dict(zip("xy", arguments, strict=False)))
 
 
-def evaluate(text: str, **values: Number) -> Number:
+def evaluate(text: str, /, **values: Number) -> Number:
     """Enclose an expression at the current precision."""
     try:
         return parse(text, {name: number(value) for name, value in values.items()}).value({})

@@ -1,6 +1,7 @@
 """Proving inequalities over ranges by interval subdivision, and enclosing roots. See proofs/audit.md."""
 
 import itertools
+import keyword
 import math
 import re
 import time
@@ -41,7 +42,7 @@ def decide(statement: str, *ranges: str) -> Outcome:
 
 
 def _prove(statement: str, ranges: tuple[str, ...], deadline: float) -> Outcome:
-    domain = _Domain(declared={text.partition("=")[0].strip() for text in ranges})
+    domain = _Domain(declared={_name_and_span(text)[0] for text in ranges})
     for text in ranges:
         domain.add(text)
     sides, relations = parse_chain(statement, domain.names)
@@ -60,6 +61,17 @@ def _prove(statement: str, ranges: tuple[str, ...], deadline: float) -> Outcome:
     return doubt or Outcome(title, PROVED)
 
 
+def _name_and_span(text: str) -> tuple[str, str]:
+    name, _, span = (part.strip() for part in text.partition("="))
+    if not (name.isidentifier() and span) or span.count("..") > 1 or "..." in span:
+        raise InputError(f"{text!r}: a range is written b=1..30, b=1..inf or b=2")
+    if spelled(name) != name:
+        raise InputError(f"{text!r}: {name} is read as {spelled(name)}; choose another name")
+    if name == "inf" or keyword.iskeyword(name):
+        raise InputError(f"{text!r}: {name} is a reserved word; choose another name")
+    return name, span
+
+
 @dataclass
 class _Domain:
     """A proof must cover `outer` and a witness must lie in `inner`. They differ where an end is irrational."""
@@ -75,14 +87,10 @@ class _Domain:
         return {name: number(x) for name, x in self.values.items()} | {name: variable(name) for name in self.outer}
 
     def add(self, text: str) -> None:
-        name, _, span = (part.strip() for part in text.partition("="))
-        if not (name.isidentifier() and span) or span.count("..") > 1 or "..." in span:
-            raise InputError(f"{text!r}: a range is written b=1..30, b=1..inf or b=2")
+        name, span = _name_and_span(text)
         if name in self.values or name in self.outer:
             raise InputError(f"{text!r}: {name} already has a range")
-        # Either of these would let one name mean a variable in one place and a constant, such as e, in another.
-        if spelled(name) != name:
-            raise InputError(f"{text!r}: {name} is read as {spelled(name)}; choose another name")
+        # This would let one name mean a variable in one place and a constant, such as e, in another.
         if used := self.declared.difference(self.values).intersection(re.findall(r"\w+", spelled(span))):
             raise InputError(f"{text!r}: a range can use {min(used)} only if that is a single value, given earlier")
         if ".." not in span:
@@ -96,8 +104,8 @@ class _Domain:
         self.outer[name], self.inner[name] = (low[0], high[1]), (low[1], high[0])
 
     def _end(self, text: str) -> Span:
-        if text.strip() in ("inf", "+inf", "-inf"):
-            return float(text), float(text)
+        if infinite := re.fullmatch(r"\s*([-+]?)\s*inf\s*", spelled(text)):
+            return (-math.inf, -math.inf) if infinite[1] == "-" else (math.inf, math.inf)
         value = evaluate(text, **self.values)
         if not abs(value) < 10**1000:
             raise InputError(f"{text!r} is too large for the end of a range; write inf")
@@ -215,7 +223,7 @@ def _sides_text(left: Number, right: Number) -> str:
     return f"the left side is {left} and the right side is {right}"
 
 
-def root(expression: str, span: str, **values: Number) -> Real:
+def root(expression: str, span: str, /, **values: Number) -> Real:
     """Enclose a zero, in a span such as "b=1..30", of an expression whose signs at the two ends differ."""
     domain = _Domain(values)
     domain.add(span)

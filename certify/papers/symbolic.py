@@ -18,7 +18,7 @@ def positive(names: str) -> Any:
     return sympy.symbols(names, positive=True)
 
 
-def formula(text: str, **symbols: Any) -> Any:
+def formula(text: str, /, **symbols: Any) -> Any:
     """An expression of the prover's language as one of SymPy's."""
 
     def convert(node: Node) -> Any:

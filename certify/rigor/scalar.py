@@ -1,7 +1,8 @@
 """Enclosures of single real numbers, to any precision. The proofs are in proofs/scalars.md.
 
 A `Real` is an mpmath interval with ends `.a` and `.b`. Its + - * / and whole powers accept whatever `real` does,
-and a comparison is true only when it is certain. mpmath's own exp and log can miss, so they are never called.
+and an inequality is True or False only when that is certain, and otherwise None. mpmath's own exp and log can miss,
+so they are never called.
 """
 
 import math
@@ -42,6 +43,15 @@ def _power(x: Real, n: int) -> Real:
     return root * root * x if n & 1 else root * root
 
 
+def _less(x: Any, y: Any, strictly: bool) -> bool | None:
+    """Ours, because mpmath's versions differ on whether an uncertain comparison is an error."""
+    (x_low, x_high), (y_low, y_high) = ((z if isinstance(z, _context.mpf) else real(z))._mpi_ for z in (x, y))
+    below = libmp.mpf_lt if strictly else libmp.mpf_le
+    if below(x_high, y_low):
+        return True
+    return None if below(x_low, y_high) else False
+
+
 class _Context(MPIntervalContext):
     prec = property(lambda _: _bits.get())
 
@@ -51,6 +61,8 @@ class _Context(MPIntervalContext):
 
 _context = _Context()
 _context.mpf.__pow__, _context.mpf.__rpow__ = _power, None
+_context.mpf.__lt__, _context.mpf.__le__ = lambda x, y: _less(x, y, True), lambda x, y: _less(x, y, False)
+_context.mpf.__gt__, _context.mpf.__ge__ = lambda x, y: _less(y, x, True), lambda x, y: _less(y, x, False)
 
 
 @contextmanager

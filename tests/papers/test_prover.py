@@ -73,6 +73,10 @@ def test_the_truncated_entropy(threshold):
         ("proved", "y <= 0.1", "e=0.1 y=0..e"),
         ("proved", "x^1.5 <= 1.1", "x=0..1"),
         ("proved", "9^9^9^9 > 1", ""),
+        ("proved", "0^0 == 1 == x^0", "x=-1..1"),
+        ("refuted", "0^x == 0", "x=0..1"),
+        ("undecided", "0^x >= 0", "x=-1..1"),
+        ("proved", "exp(x) <= 1", "x=−inf..0"),
         ("undecided", "pi == 4*atan(1)", ""),
         ("undecided", "x^2 >= 2", "x=sqrt(2)..2"),  # a point just outside the range is no witness
         ("undecided", "x/x >= 0", "x=-1..1"),
@@ -95,6 +99,18 @@ def test_a_bound_just_either_side_of_the_true_minimum(numbers, side):
     if side > 0:
         x = arb(outcome.witness["x"])
         assert (x - arb(a) / 7) ** 2 * (b * x / 9 + (c * x).sin()).exp() < arb("1e-2")
+
+
+@pytest.mark.parametrize(
+    "name", ["text", "values", "self", "span", "digits", "number", "variable", "nan", "x", "y", "e", "pi", "exp", "_"]
+)
+def test_a_name_is_only_a_name(name):
+    """`tanh` and `phi` are written with x, exp and pi."""
+    statement = f"tanh(t) + phi(t) < {name}"
+    for first, second in (("2", "-1"), ("2..3", "-1..3")):
+        assert certify.prove(statement, f"{name}={first}", "t=0..1", time_limit=600).verdict == "proved"
+        assert certify.prove(statement, f"{name}={second}", "t=0..1", time_limit=600).witness[name] == "-1"
+    assert certify.prove("t <= 2", f"{name}=2", f"t=0..{name}").verdict == "proved"
 
 
 def test_more_digits_decide_more():
@@ -132,6 +148,12 @@ def test_a_root_needs_a_change_of_sign():
         (["ℯ > 2", "--for", "ℯ=0..1"], "is read as e"),
         (["y < 0.5", "--for", "kappa=0..1", "--for", "y=0..kappa"], "can use kappa only if"),
         (["y <= e", "--for", "y=0..e", "--for", "e=0.1"], "can use e only if"),
+        (["x <= 2", "--for", "inf=2", "--for", "x=0..inf"], "inf is a reserved word"),
+        (["x <= 2", "--for", "x=0..inf", "--for", "inf=2"], "inf is a reserved word"),
+        (["lambda > 0", "--for", "lambda=1..2"], "lambda is a reserved word"),
+        (["True > 0", "--for", "True=-1"], "True is a reserved word"),
+        (["x < inf", "--for", "x=0..1"], "only be the end of a range"),
+        (["x > 0", "--for", "x=inf"], "only be the end of a range"),
         (["h(1 + h) < 0.7", "--for", "h=1..2"], "not a function here"),
     ],
 )

@@ -1,6 +1,8 @@
 """The scalar layer against Arb."""
 
+import itertools
 import math
+import operator
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -90,6 +92,16 @@ def test_conversions_round_outward():
     assert to_floats("7e-324") == (5e-324, 1e-323)
     assert to_decimals(real(-1) * Fraction(2, 3), 3) == ["-0.667", "-0.666"]
     assert to_decimals("1e-400", 2) == ["9.9e-401", "1.1e-400"]
+
+
+@pytest.mark.parametrize("compare", [operator.lt, operator.le, operator.gt, operator.ge])
+def test_an_inequality_is_none_unless_all_points_agree(compare):
+    spans = list(itertools.combinations_with_replacement([-math.inf, 0, 1, 2, math.inf], 2))
+    for x, y in itertools.product(spans, spans):
+        answers = set(itertools.starmap(compare, itertools.product(x, y)))
+        assert compare(hull(*x), hull(*y)) is (answers.pop() if len(answers) == 1 else None)
+    assert compare(Fraction(1, 3), hull(0, 1)) is None
+    assert compare(hull(0, 1), 0.5) is None
 
 
 def test_only_whole_powers():
