@@ -3,6 +3,7 @@
 import importlib
 import os
 import pkgutil
+from dataclasses import replace
 from functools import cache
 from typing import Any, Protocol, cast, get_args, runtime_checkable
 
@@ -14,6 +15,7 @@ from certify.checker.proof import Proof, Witness
 from certify.errors import InputError, require
 from certify.files import write_atomically
 from certify.model.instance import Instance, Reading
+from certify.model.penalties import Anchor
 
 VERSION = 1
 
@@ -35,10 +37,11 @@ class Certificate(Witness, frozen=True):
     digest: str
     statement: AnyStatement
     reading: Reading = Reading()
+    anchor: Anchor | None = None
 
     @staticmethod
     def of(instance: Instance, statement: AnyStatement) -> "Certificate":
-        return Certificate(VERSION, instance.digest, statement, instance.reading)
+        return Certificate(VERSION, instance.digest, statement, instance.reading, instance.anchor)
 
     @property
     def about(self) -> str:
@@ -48,6 +51,8 @@ class Certificate(Witness, frozen=True):
     def check(self, instance: Instance, budget: Budget) -> Any:
         """The statement's answer: `Bounds` for log Z. Raises Rejected."""
         require(self.digest == instance.digest, "the certificate is for another model: the digests differ")
+        if self.anchor is not instance.anchor:
+            instance = replace(instance, anchor=self.anchor)
         return self.statement.check(instance, budget)
 
     def encode(self) -> bytes:

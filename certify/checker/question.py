@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.certificate import Certificate, Statement
@@ -13,6 +15,7 @@ from certify.checker.proof import Proof, check_all
 from certify.errors import InputError, Rejected, require
 from certify.model import Model
 from certify.model.instance import Instance
+from certify.rigor.intervals import Interval
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -21,6 +24,13 @@ class Answer:
 
     certificate: Certificate | None = field(default=None, repr=False)
     notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        """No answer that holds a NaN can be made, so none can be accepted or printed."""
+        for name, value in vars(self).items():
+            for part in (value.lo, value.hi) if isinstance(value, Interval) else (value,):
+                if isinstance(part, float | np.ndarray):
+                    require(not np.isnan(part).any(), f"the arithmetic gave no number for `{name}`")
 
 
 @contextmanager

@@ -20,7 +20,7 @@ def read_max_cut(text: str) -> Instance:
     if repeats := np.count_nonzero(np.diff(np.sort(pair_keys(i, j, n))) == 0):
         notes.append(f"the weights of repeated edges are added: the file has {repeats:,}")
     meaning = "the sum of exp(beta·the weight of the cut) over all 2ⁿ ways to give each vertex a side"
-    model = quadratic(n, i, j, -w / 2, w / 2)  # (1 − xy)/2 is 1 on an edge that is cut, and 0 on others
+    model = quadratic(n, i, j, -w / 2, cut=True)  # (1 − xy)/2 is 1 on an edge that is cut, and 0 on others
     return Instance(model, meaning, notes=tuple(notes), cut_unit=1.0)
 
 

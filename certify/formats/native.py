@@ -15,6 +15,7 @@ from certify.model import FactorGraph, Ising
 from certify.model.claims import Claim
 from certify.model.instance import Instance
 from certify.model.terms import MAX_VARIABLES
+from certify.model.written import Written
 from certify.rigor.floats import rounding_error, sum_up
 
 MEANINGS = {
@@ -51,7 +52,7 @@ def _spins(document: Mapping[str, Any], offset: float, cut: bool) -> Ising:
     (i, j), w = distinct_ends(flat[0::3], flat[1::3], n), flat[2::3].finite("the coupling")
     fields = one_each(list_at(document, "fields"), n, "$.fields") if "fields" in document else np.empty(0)
     if cut:  # (x − y)² = 2 − 2xy
-        return with_fields(n, i, j, -2 * w, fields, np.append(2 * w, offset))
+        return with_fields(n, i, j, -2 * w, fields, offset, cut=True)
     return with_fields(n, i, j, w, fields, offset)
 
 
@@ -77,8 +78,10 @@ def _factors(document: Mapping[str, Any], offset: float) -> FactorGraph:
         values[np.repeat(chosen, sizes)], slack = log_tables(entries, sizes[chosen], key == "log_table")
         return slack
 
-    slack = sum_up(fill("table"), fill("log_table"), rounding_error(offset))
-    return FactorGraph.of_logs(states, arities, scopes, values, offset, slack)
+    of_weights = fill("table")
+    slack = sum_up(of_weights, fill("log_table"), rounding_error(offset))
+    written = Written.of_tables(states, arities, scopes, values, offset, of_weights)
+    return FactorGraph.of_logs(states, arities, scopes, values, offset, slack).keeping(written)
 
 
 def _claims_as_written(text: str) -> Any:

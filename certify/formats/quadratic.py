@@ -15,6 +15,7 @@ from certify.formats.numbers import Numbers
 from certify.model import Ising
 from certify.model.instance import Instance
 from certify.model.terms import require_size
+from certify.model.written import Written
 from certify.rigor.floats import rounding_error, sum_up
 
 SPIN_MEANING = "the sum of exp(beta·(offset + Σ h·xᵢ + Σ w·xᵢxⱼ)) over spins ±1, each pair counted once"
@@ -24,25 +25,37 @@ def domain(binary: bool) -> str:
     return "variables 0/1" if binary else "spins ±1"
 
 
-def quadratic(n: int, i: Ints, j: Ints, w: Floats, constants: ArrayLike = (), binary: bool = False) -> Ising:
-    """The energy Σ constants + Σ w·vᵢvⱼ, where a term with i = j stands for w·vᵢ."""
+def quadratic(
+    n: int, i: Ints, j: Ints, w: Floats, constants: ArrayLike = (), binary: bool = False, cut: bool = False
+) -> Ising:
+    """The energy Σ constants + Σ w·vᵢvⱼ, where a term with i = j stands for w·vᵢ. In a `cut` a pair is w·(vᵢvⱼ − 1)."""
     require_size(n)
+    pair, levels = i != j, np.array([0.0 if binary else -1.0, 1.0])
+    written = Written.of_quadratic(n, i, j, w, constants, levels, np.outer(levels, levels).ravel() - cut)
+    if cut:
+        constants = np.append(-w[pair], constants)
     slack = sum_up(rounding_error(w), rounding_error(constants))
-    pair = i != j
     pairs, couplings, sites, fields = np.column_stack((i[pair], j[pair])), w[pair], i[~pair], w[~pair]
     if binary:  # v = (1 + x)/2
         couplings, fields = couplings / 4, fields / 2
         constants = np.concatenate((constants, fields, couplings), axis=None)
         sites, fields = np.concatenate((sites, pairs.ravel())), np.concatenate((fields, np.repeat(couplings, 2)))
-    return Ising.of_terms(n, pairs, couplings, sites, fields, constants, slack)
+    return Ising.of_terms(n, pairs, couplings, sites, fields, constants, slack).keeping(written)
 
 
 def with_fields(
-    n: int, i: Ints, j: Ints, w: Floats, fields: Floats, constants: ArrayLike = (), binary: bool = False
+    n: int,
+    i: Ints,
+    j: Ints,
+    w: Floats,
+    fields: Floats,
+    constants: ArrayLike = (),
+    binary: bool = False,
+    cut: bool = False,
 ) -> Ising:
     """The same plus Σ hᵢvᵢ."""
     sites = np.arange(len(fields))
-    return quadratic(n, np.append(i, sites), np.append(j, sites), np.append(w, fields), constants, binary)
+    return quadratic(n, np.append(i, sites), np.append(j, sites), np.append(w, fields), constants, binary, cut)
 
 
 def minimising(model: Ising, binary: bool, notes: tuple[str, ...], labels: Collection[Any] | None) -> Instance:

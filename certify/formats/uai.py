@@ -10,6 +10,7 @@ from certify.formats.words import Words, after_keyword, uncommented
 from certify.model import FactorGraph
 from certify.model.instance import Instance
 from certify.model.terms import require_size
+from certify.model.written import Written
 from certify.rigor.elementary import exp_near
 
 LG_MEANING = "the sum of exp(beta·Σ of the tables) over all states, the entries being natural logarithms"
@@ -34,7 +35,10 @@ def read(text: str, logarithms: bool = False, dialect: Dialect | None = None) ->
     notes = [] if dialect == "standard" else [f"read as uai-{dialect}: that library has its own order of entries"]
     if written.bayes:
         notes.append(_bayes_note(written.with_child_fastest() if dialect == "pgmpy" else written, logarithms))
-    model = FactorGraph.of_logs(states, arities, standardised(dialect, text, written).scopes, values, 0.0, slack)
+    scopes = standardised(dialect, text, written).scopes
+    model = FactorGraph.of_logs(states, arities, scopes, values, 0.0, slack)
+    if logarithms:
+        model.keeping(Written.of_tables(states, arities, scopes, values))
     return Instance(model, LG_MEANING if logarithms else PRODUCT_MEANING, notes=tuple(notes))
 
 

@@ -14,12 +14,13 @@ from certify.arrays import Floats, Ints, runs, starts_of
 from certify.errors import InputError
 from certify.model.ising import Ising
 from certify.model.terms import require_moderate, require_size, scaling_slack, total
+from certify.model.written import KeepsWritten
 from certify.rigor.elementary import LOG_ERROR, log_near
 from certify.rigor.floats import TINY, UNIT, gamma, magnitude, rounding_error, sum_up, up
 
 
 @dataclass(frozen=True, eq=False)
-class FactorGraph:
+class FactorGraph(KeepsWritten):
     """Z = Σₓ exp(offset + Σ_f θ_f(x)). An entry of −∞ is an exact zero, and an offset of −∞ means Z = 0.
 
     The factors lie end to end in flat arrays. A scope is not empty, has distinct variables in any order, and
@@ -126,7 +127,8 @@ class FactorGraph:
             raise InputError("beta is negative, and a table holds a zero, which has no negative power")
         slack = scaling_slack(beta, np.append(self.largest_terms, self.offset if possible else 0.0), self.slack)
         values = np.multiply(beta, self.values, out=self.values.copy(), where=allowed)
-        return replace(self, values=values, offset=beta * self.offset if possible else self.offset, slack=slack)
+        scaled = replace(self, values=values, offset=beta * self.offset if possible else self.offset, slack=slack)
+        return scaled.keeping(self.written and self.written.scaled(beta))
 
     def conditioned(self, variables: Ints, states: Ints) -> FactorGraph:
         """The sum over the other variables, renumbered in order, with these distinct ones held in these states."""

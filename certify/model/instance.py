@@ -16,6 +16,7 @@ from certify.arrays import Ints
 from certify.errors import InputError
 from certify.model import Ising, Model
 from certify.model.claims import Claim
+from certify.model.penalties import Anchor, Enclosure, Pruned
 
 
 class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -43,6 +44,7 @@ class Instance:
     state_names: Sequence[Sequence[Any]] = ()  # what it calls each variable's states, if it names them
     copies: int = 1  # a count takes each state so many times; if above 1, the offset of `base` is its logarithm, or −∞
     minimises: bool = False  # the file states a cost, and the energy of `base` is minus that cost
+    anchor: Anchor | None = None  # a witness, which changes no meaning: see proofs/penalties.md
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.beta):
@@ -75,10 +77,22 @@ class Instance:
         return held
 
     @cached_property
-    def model(self) -> Model:
-        """What proofs are about: the free variables, renumbered in order, at the instance's beta."""
+    def whole(self) -> Model:
+        """The free variables, renumbered in order, at the instance's beta."""
         model, variables = self.base.scaled(self.beta), np.flatnonzero(self.held >= 0)
         return model.conditioned(variables, self.held[variables]) if len(variables) else model
+
+    @cached_property
+    def pruned(self) -> Pruned:
+        whole, written = self.whole, self.base.written
+        if self.anchor is None or written is None:
+            return Pruned(whole, whole)
+        return Enclosure.of(written.scaled(self.beta), self.held).pruned(self.anchor)
+
+    @cached_property
+    def model(self) -> Model:
+        """What proofs are about: `whole`, but for the states that the anchor shows to be negligible."""
+        return self.pruned.lifted(self.pruned.shape)
 
     @cached_property
     def digest(self) -> str:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from certify.arrays import Floats, Ints
 from certify.errors import InputError
 from certify.model.terms import require_moderate, require_size, scaling_slack, total, totals_by
+from certify.model.written import KeepsWritten
 from certify.rigor.floats import sum_up
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Ising:
+class Ising(KeepsWritten):
     """Z = Σ over x in {−1, +1}ⁿ of exp(offset + Σ hᵢxᵢ + Σ w·xᵢxⱼ). State 0 is −1 and state 1 is +1."""
 
     pairs: Ints  # shape (m, 2), with i < j, sorted and distinct
@@ -101,7 +102,8 @@ class Ising:
         slack = scaling_slack(beta, np.concatenate((self.couplings, self.fields, [self.offset])), self.slack)
         couplings = beta * self.couplings
         used = couplings != 0
-        return Ising(self.pairs[used], couplings[used], beta * self.fields, beta * self.offset, slack)
+        scaled = Ising(self.pairs[used], couplings[used], beta * self.fields, beta * self.offset, slack)
+        return scaled.keeping(self.written and self.written.scaled(beta))
 
     def conditioned(self, variables: Ints, states: Ints) -> Ising:
         """The sum over the other spins, renumbered in order, with these distinct ones held in these states."""

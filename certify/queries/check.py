@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from certify.checker.bounds import Bounds
@@ -19,6 +19,7 @@ from certify.model.instance import Instance
 from certify.queries.provenance import rules_in
 from certify.queries.running import budget_for, footprint, run_until_deadline
 from certify.solvers import schedule
+from certify.solvers.anchor import anchored
 from certify.solvers.ledger import Ledger
 from certify.solvers.methods import Choice, names_of
 
@@ -74,6 +75,7 @@ def check(
         raise InputError("--level and --local are for binary pairwise models without zeros")
     budget = budget_for(time_limit, memory, executor, footprint(instance.model))
     budget = budget.within(max(budget.remaining - (time.monotonic() - start), 0.0))
+    instance = anchored(instance, budget, choice.allows("exact"))
     ledger, had_kernels = Ledger(instance.model, budget, width or 0.0), "numba" in sys.modules
     if on_progress is not None:
         ledger.on_progress = lambda current: on_progress(current.bounds.printable(), _methods(current))
@@ -105,7 +107,7 @@ def _result(instance: Instance, ledger: Ledger, choice: Choice, start: float) ->
         rules={"lower": rules_in(ledger.lower.proof, "lower"), "upper": rules_in(ledger.upper.proof, "upper")},
         claims=[(claim, claim.verdict(bounds.lower, bounds.upper)) for claim in instance.claims],
         certificate=Certificate.of(instance, LogZ(ledger.proofs)),
-        instance=instance,
+        instance=instance if instance.anchor is None else replace(instance, anchor=None),
         seconds=time.monotonic() - start,
         notes=tuple(dict.fromkeys(notes + ledger.faults)),
     )

@@ -46,7 +46,7 @@ def likelihood_in(session: Session, data: Ints) -> LogLikelihood:
     question, instance = Likelihood(len(data), data.ravel()), session.instance
     tally = question.tally(instance)
     # Every row's probability divides by Z, so that Z is worth as much time as all the rows together.
-    whole = session.proved(instance.model, session.remaining / (2 if len(tally.rows) else 1))
+    whole = session.proved(tally.pruned.shape, session.remaining / (2 if len(tally.rows) else 1))
     require_law(whole.bounds)
     proved: list[Proved] = [outcome(whole)]
     reserve, last = session.remaining / 5, None  # for trivial bounds, if rows are left when the time is nearly up

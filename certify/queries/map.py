@@ -62,6 +62,8 @@ class _Search:
         self.best: tuple[Ints | None, Bounds] = None, ZERO
         self.bound, self.gap, self._lock = (Map(), math.inf), math.inf, threading.Lock()
         self._offer_ledger(Ledger(self.model.scaled(self.coldest), Budget()), self.coldest)
+        if (anchor := session.instance.anchor) is not None:
+            self._offer(anchor.state)
 
     def settled(self) -> bool:
         return self.gap <= EXACT_WIDTH * max(1.0, self.size)

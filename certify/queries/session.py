@@ -20,6 +20,7 @@ from certify.model import Model
 from certify.queries.check import Interrupted
 from certify.queries.running import budget_for, footprint, run_until_deadline
 from certify.solvers import schedule
+from certify.solvers.anchor import anchored
 from certify.solvers.ledger import Ledger
 from certify.solvers.methods import Choice, names_of
 
@@ -40,6 +41,7 @@ class Session:
         self.instance = as_instance(model)
         budget = budget_for(time_limit, memory, executor, footprint(self.instance.model))
         self.budget = budget.within(budget.remaining - (time.monotonic() - start))
+        self.instance = anchored(self.instance, self.budget, self.choice.allows("exact"))
         self.notes: list[str] = []
         self.interrupted = False
 

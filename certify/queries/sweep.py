@@ -38,7 +38,7 @@ def sweep(
     # A slope needs a knot on each side, and the closer the better as long as the bounds on log Z are narrow.
     gap = float(np.diff(asked).min()) if len(asked) > 1 else max(abs(asked[0]), 1.0) / 10
     points.prove(np.concatenate((asked, [asked[0] - gap, asked[-1] + gap])))
-    graph = instance.base.as_factors
+    graph = (instance.base if instance.anchor is None else instance.at_beta(1.0).pruned.strict).as_factors
     widths = np.array([points.proved[beta][1].width for beta in asked.tolist()])
     steps = np.sqrt(widths / max(graph.largest_terms @ graph.largest_terms, 1e-50)) * 4
     close = steps < gap / 4
@@ -99,7 +99,7 @@ def _proved_at(
 ) -> Proved:
     """The deadline is a time of day, because a monotonic clock means nothing on another machine."""
     session = Session(instance.at_beta(beta), max(min(seconds, deadline - time.time()), 1e-3), memory, methods)
-    return outcome(session.proved(session.instance.model, session.remaining))
+    return outcome(session.proved(instance.at_beta(beta).model, session.remaining))  # with the caller's anchor
 
 
 def _coarse_first(betas: list[float]) -> list[float]:

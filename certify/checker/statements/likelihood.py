@@ -1,6 +1,7 @@
 """The log-likelihood of observed states, with hidden variables summed out. See proofs/statements.md."""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -13,6 +14,8 @@ from certify.checker.question import Answer, Question, log_ratio, require_law
 from certify.errors import InputError, require
 from certify.model import Model
 from certify.model.instance import Instance
+from certify.model.penalties import Pruned
+from certify.rigor.floats import TINY
 
 MAX_ROWS = MAX_AUXILIARY_VALUES = 30_000_000
 
@@ -36,6 +39,7 @@ class LogLikelihood(Answer):
 class Tally:
     """The data on the free variables."""
 
+    pruned: Pruned  # the weights here, and the proofs, are those of its `shape`
     contradicts: bool  # some row disagrees with the evidence
     direct: Bounds  # the total log weight of the rows that need no proof
     rows: Ints  # the others, each once
@@ -60,14 +64,18 @@ class Likelihood(Question, frozen=True, tag="likelihood", dict=True):
         data = _with_auxiliary(data, instance.auxiliary)
         contradicts = bool(np.any((held >= 0) & (data != HIDDEN) & (data != held)))
         data = data[:, held < 0]
-        direct = is_direct(instance.model, data)
-        rows, repeats = np.unique(data[~direct], axis=0, return_counts=True)
-        return Tally(contradicts, log_weights(instance.model, data[direct]), rows, repeats)
+        for pruned in instance.pruned, Pruned(instance.whole, instance.whole):
+            direct = is_direct(pruned.strict, data)
+            weight = log_weights(pruned.strict, data[direct])
+            if weight != ZERO or pruned.margin == math.inf:  # or else a row may be one of the neglected states
+                break
+        return Tally(pruned, contradicts, weight, *np.unique(data[~direct], axis=0, return_counts=True))
 
     def models(self, instance: Instance) -> Iterator[Model]:
-        yield instance.model
-        for row in self.tally(instance).rows:
-            yield instance.model.conditioned(np.flatnonzero(row != HIDDEN), row[row != HIDDEN])
+        tally = self.tally(instance)
+        yield tally.pruned.shape
+        for row in tally.rows:
+            yield tally.pruned.shape.conditioned(np.flatnonzero(row != HIDDEN), row[row != HIDDEN])
 
     def conclude(self, instance: Instance, bounds: list[Bounds]) -> LogLikelihood:
         tally, (log_z, *sums) = self.tally(instance), bounds
@@ -75,11 +83,13 @@ class Likelihood(Question, frozen=True, tag="likelihood", dict=True):
         direct = self.rows - int(tally.repeats.sum())
         total = ZERO if tally.contradicts else log_ratio(tally.direct, _times(log_z, direct)) & Bounds(upper=0.0)
         for repeats, row in zip(tally.repeats.tolist(), sums, strict=False):
-            total += _times(log_ratio(row, log_z) & Bounds(upper=0.0), repeats)
+            total += _times(_as_meant(log_ratio(row, log_z), tally.pruned.margin) & Bounds(upper=0.0), repeats)
         if len(sums) < len(tally.rows):
             total += Bounds(upper=0.0)
         per_row = Bounds(total.lower / self.rows, total.upper / self.rows).widened(0.0).printable()
         total, data = total.printable(), self.data.reshape(self.rows, instance.n)
+        if (level := tally.pruned.level) is not None:
+            log_z += Bounds.of(level)
         return LogLikelihood(total.lower, total.upper, per_row, log_z.printable(), data)
 
 
@@ -93,6 +103,14 @@ def _with_auxiliary(data: Ints, auxiliary: Ints) -> Ints:
         true, unknown = np.any(values == (literals > 0), axis=1), np.any(values == HIDDEN, axis=1)
         full[:, variable] = np.select([true, unknown], [1, HIDDEN], 0)
     return full
+
+
+def _as_meant(chance: Bounds, margin: float) -> Bounds:
+    """From the log probability of a row in a pruned model. Far down, the neglected states could be most of it."""
+    if margin == math.inf:
+        return chance
+    least = -margin / 2
+    return Bounds(chance.lower if chance.lower >= least else -math.inf, max(chance.upper, least)).widened(TINY)
 
 
 def _times(bounds: Bounds, count: int) -> Bounds:

@@ -54,7 +54,7 @@ class Map(Statement, frozen=True, tag="map"):
     def conclude(self, instance: Instance, upper: float) -> Best:
         """The answer, given a bound on the largest log weight."""
         model, state = instance.model, None
-        weight = ZERO if self.state is None else log_weight(model, self.state)
+        weight = ZERO if self.state is None else log_weight(instance.pruned.lifted(instance.pruned.strict), self.state)
         bounds = Bounds(weight.lower, sharpened(model, weight, upper))
         if self.state is not None and weight.lower > -math.inf:
             every = instance.held.copy()

@@ -25,7 +25,7 @@ from certify.errors import InputError, require
 from certify.model import FactorGraph, Model
 from certify.model.instance import Instance
 from certify.rigor.elementary import exp
-from certify.rigor.floats import gamma, require_ieee
+from certify.rigor.floats import TINY, gamma, require_ieee
 from certify.rigor.intervals import Interval
 
 MAX_OUTCOMES = 30_000_000
@@ -39,6 +39,7 @@ class Probabilities(Answer):
     marginals: list[Floats] = field(repr=False)
     pairs: dict[tuple[int, int], Floats] = field(repr=False)
     widths: Floats = field(repr=False)  # for each free variable, that of its widest interval
+    ends: Floats = field(repr=False)  # the intervals of the free variables and their pairs, which the rest is made of
     estimates: list[Floats] | None = field(default=None, repr=False)  # not proved; a query adds them on request
 
 
@@ -82,7 +83,7 @@ class Laws:
             raise InputError(f"a pair needs two different variables between 0 and {instance.n - 1}")
         if states.sum(dtype=float) + states[pairs].prod(axis=1, dtype=float).sum() > MAX_OUTCOMES:
             raise InputError(f"the limit on the number of probabilities is {MAX_OUTCOMES:,}")
-        self.instance, self.model = instance, instance.model
+        self.instance, self.model = instance, instance.pruned.shape
         require_law(check_all(self.model, [], Budget()))
         self.pairs = (np.cumsum(held < 0) - 1)[pairs[np.all(held[pairs] < 0, axis=1)]]
         self.sizes = np.append(self.model.states, self.model.states[self.pairs].prod(axis=1))
@@ -143,7 +144,7 @@ class Laws:
 
     def answer(self) -> Probabilities:
         held, states = self.instance.held, self.instance.base.states
-        known = (self.known * exp(Interval.around(0.0, 2 * self.model.as_factors.slack))).clip(0.0, self.known.hi > 0)
+        known = self._as_meant()
         totals = Interval(*(np.add.reduceat(end, self.starts[:-1]).repeat(self.sizes) for end in (known.lo, known.hi)))
         totals *= Interval.around(1.0, gamma(2 * int(self.sizes.max(initial=1))))
         lo = np.fmax(known.lo, (1 - (Interval.of(totals.hi) - known.hi)).lo)
@@ -159,7 +160,16 @@ class Laws:
         for i, j in self.asked.tolist():
             both_free = held[i] < 0 and held[j] < 0  # if not, each product below has a factor 0 or 1
             pairs[i, j] = next(joint).reshape(-1, states[j], 2) if both_free else marginals[i][:, None] * marginals[j]
-        return Probabilities(marginals, pairs, widths[: self.model.n - len(self.instance.auxiliary)])
+        return Probabilities(marginals, pairs, widths[: self.model.n - len(self.instance.auxiliary)], ends)
+
+    def _as_meant(self) -> Interval:
+        """From the laws of the stored model to those of the user's."""
+        with np.errstate(all="ignore"):  # a huge slack makes the factor infinite, and 0·∞ is NaN
+            moved = self.known * exp(Interval.around(0.0, 2 * self.model.as_factors.slack))
+        moved = Interval(moved.lo, np.where(self.known.hi > 0, moved.hi, 0.0))
+        if self.instance.pruned.margin < math.inf:
+            moved += Interval.around(0.0, TINY)
+        return Interval(np.fmax(moved.lo, 0.0), np.fmin(moved.hi, 1.0))
 
 
 def by_variable(instance: Instance, rows: Floats) -> list[Floats]:

@@ -91,7 +91,7 @@ class Sweep(Question, frozen=True, tag="sweep"):
 
     def conclude(self, instance: Instance, bounds: list[Bounds]) -> Curves:
         require(len(bounds) == len(self.knots), "`proofs` must hold one list for each knot")
-        graph = instance.at_beta(1.0).model.as_factors
+        graph = instance.at_beta(1.0).whole.as_factors
         instance.base.scaled(float(self.betas.min()))  # zeros have no negative power
         for each in bounds:
             require_law(each)

@@ -56,7 +56,7 @@ class Tail(Question, frozen=True, tag="tail"):
             raise InputError("a linear statistic needs weights, and no other statistic takes them")
         if self.statistic == "energy":
             return instance.at_beta(instance.beta + self.tilt).model
-        model, held, states = instance.model, instance.held, instance.base.states
+        held, states = instance.held, instance.base.states
         weights = np.ones(instance.n) if self.weights is None else self.weights
         if weights.shape != (instance.n,):
             raise InputError(f"there are {weights.size} weights for {instance.n} variables")
@@ -69,6 +69,8 @@ class Tail(Question, frozen=True, tag="tail"):
         terms: Floats = np.repeat(self.tilt * weights, states) * (2 * values - 1 if spins else values)
         # A weight as written, its product with the tilt and then with the value: three roundings, or underflows.
         underflow = up(up(4 * TINY * up(1 + abs(self.tilt))) * magnitude(values + 1))
+        # A huge tilt could bring back the states that are neglected.
+        model = instance.model if 4 * magnitude(terms) <= instance.pruned.margin else instance.whole
         slack = sum_up(model.slack, rounding_error(terms, 3), underflow)
         free, constants = terms[np.repeat(held < 0, states)], terms[np.repeat(held, states) == values]
         sites = np.arange(model.n)

@@ -1,0 +1,58 @@
+"""Finding a state that avoids the huge penalties, so that the checker may set them aside."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from certify.checker.budget import Budget
+from certify.errors import InputError, TooLarge
+from certify.model import Model
+from certify.model.instance import Instance
+from certify.model.penalties import Anchor, Enclosure
+from certify.model.written import HUGE
+from certify.solvers import exact
+from certify.solvers.feasible import feasible_states
+from certify.solvers.incidence import Tables
+
+SHARE = 0.1
+"""Of the time, for each of at most two searches."""
+
+BYTES_PER_ENTRY = 200
+
+SEPARATION = 1e3
+"""If not all penalties can be avoided, those within this factor of the largest may still be."""
+
+WORTHWHILE = 16.0
+"""Where nothing is negligible, an anchor must shrink the slack by this factor."""
+
+
+def anchored(instance: Instance, budget: Budget, exactly: bool) -> Instance:
+    """The instance with an anchor, if it has huge terms and one is found that helps. `exactly` allows `exact`."""
+    written = instance.base.written
+    if written is None or instance.anchor is not None or instance.whole.offset == -np.inf:
+        return instance
+    with suppress(InputError, TooLarge):  # the terms as written may be past the limit on sizes
+        budget.demand(memory=BYTES_PER_ENTRY * len(written.values))
+        enclosure = Enclosure.of(written.scaled(instance.beta), instance.held)
+        for floor in sorted({-HUGE, min(-HUGE, enclosure.entries.hi.min(initial=0.0) / SEPARATION)}, reverse=True):
+            tables, search = Tables.of(enclosure.above(floor)), budget.within(SHARE * budget.remaining)
+            if (state := next(feasible_states(tables, search, np.random.default_rng(0)), None)) is None:
+                continue
+            pruned = enclosure.pruned(Anchor(state))
+            if pruned.margin < np.inf:
+                soft = np.all(enclosure.layout.values > -np.inf) and not (exactly and _suits(pruned.strict, budget))
+                return replace(instance, anchor=Anchor(state, bool(soft)))
+            if WORTHWHILE * pruned.shape.slack < instance.whole.slack:
+                return replace(instance, anchor=Anchor(state))
+    return instance
+
+
+def _suits(strict: Model, budget: Budget) -> bool:
+    """Whether zeros are better than a floor. They speed up `exact` and `search`, but shut out the rules for spins."""
+    graph = strict.as_factors
+    on_spins = np.all(graph.states == 2) and np.all(graph.arities <= 2)
+    constraints = np.minimum.reduceat(graph.values, graph.table_starts[:-1]) == -np.inf
+    if constraints.mean() > 0.5 and not on_spins:
+        return True
+    return exact.plan(graph, budget.within(budget.remaining / 3)) is not None
