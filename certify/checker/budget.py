@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import threading
-import time
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 
 from certify.errors import OutOfTime, TooLarge
+from certify.machine import Machine, here
+from certify.machine.speeds import Speeds
 
 GIGABYTE = 10**9
 MAX_DEPTH = 100
@@ -18,20 +19,28 @@ MAX_WORK = 1e15
 
 @dataclass(frozen=True)
 class Budget:
-    deadline: float = math.inf  # on the clock time.monotonic()
+    deadline: float = math.inf  # on the machine's clock
     memory: float = 2 * GIGABYTE  # bytes for arrays
     executor: Executor | None = None  # for independent pieces of one computation
     depth: int = 0
     cancelled: threading.Event = field(default_factory=threading.Event)
+    machine: Machine = field(default_factory=here)
+
+    def now(self) -> float:
+        return self.machine.clock.now()
+
+    @property
+    def speeds(self) -> Speeds:
+        return self.machine.speeds
 
     @property
     def remaining(self) -> float:
         """Seconds."""
-        return 0.0 if self.cancelled.is_set() else max(0.0, self.deadline - time.monotonic())
+        return 0.0 if self.cancelled.is_set() else max(0.0, self.deadline - self.now())
 
     def within(self, seconds: float) -> Budget:
         """The part of this budget that ends at most so many seconds from now."""
-        return replace(self, deadline=min(self.deadline, time.monotonic() + seconds))
+        return replace(self, deadline=min(self.deadline, self.now() + seconds))
 
     def poll(self) -> None:
         """Call this in long loops, a few times a second."""

@@ -82,8 +82,8 @@ def check(
     try:
         _run(ledger, choice)
         unbounded = "trivial" in _methods(ledger).values() and not ledger.settled
-        if unbounded and budget.deadline < time.monotonic() and not had_kernels and "numba" in sys.modules:
-            ledger = ledger.continued(Budget(time.monotonic() + LOADING, budget.memory, executor))
+        if unbounded and budget.deadline < budget.now() and not had_kernels and "numba" in sys.modules:
+            ledger = ledger.continued(Budget(budget.now() + LOADING, budget.memory, executor))
             _run(ledger, choice)
     except KeyboardInterrupt:
         raise Interrupted(_result(instance, ledger.closed(), choice, start)) from None

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import sys
-import time
 from collections.abc import Callable
 from concurrent import futures
 
@@ -26,7 +25,7 @@ def budget_for(
         if not 0 < value < math.inf:
             raise InputError(f"{name} is {value}; it must be positive and finite")
     arrays = max(memory * GIGABYTE - RUNTIME - in_use, memory * GIGABYTE / 10)
-    return Budget(time.monotonic() + (1 - GRACE) * time_limit, arrays, executor)
+    return Budget(Budget().now() + (1 - GRACE) * time_limit, arrays, executor)
 
 
 def footprint(model: Model) -> float:

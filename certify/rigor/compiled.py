@@ -1,15 +1,15 @@
 """exp and log of one number for Numba kernels, in a form that LLVM vectorises. See proofs/compiled.md."""
 
 import numpy as np
-from numba import njit
 
+from certify.machine.jit import inner
 from certify.rigor.elementary import _ATANH_SERIES, _EXP_SERIES, LN2_HEAD, LN2_NEAREST, LN2_TAIL
 
 _FRACTION_BITS, _BIAS = 52, 1023
 _LEAST_MANTISSA = int(np.float64(0.70711).view(np.int64))
 
 
-@njit(error_model="numpy")
+@inner
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     """Highest power first. Even and odd powers go in two chains, which the processor can overlap."""
     square, earlier, later = x * x, coefficients[0], coefficients[1]
@@ -18,7 +18,7 @@ def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     return earlier * x + later
 
 
-@njit(error_model="numpy")
+@inner
 def exp_normal(x: float) -> float:
     """eˣ within a relative EXP_ERROR, for |x| ≤ 700."""
     k = np.rint(x * (1 / LN2_NEAREST))
@@ -26,7 +26,7 @@ def exp_normal(x: float) -> float:
     return _polynomial(_EXP_SERIES, (x - k * LN2_HEAD) - k * LN2_TAIL) * power
 
 
-@njit(error_model="numpy")
+@inner
 def log_normal(x: float) -> float:
     """ln x within a relative LOG_ERROR, for a positive normal x."""
     bits = np.float64(x).view(np.int64)

@@ -15,6 +15,6 @@ def fitted(loop: Callable[..., Any], size: int) -> Callable[..., Any]:
 
 @cache
 def _compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
-    from numba import njit
+    from certify.machine.jit import kernel
 
-    return njit(cache=True, nogil=True)(loop)
+    return kernel(loop)

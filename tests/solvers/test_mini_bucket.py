@@ -17,6 +17,7 @@ from certify.checker.proof import check
 from certify.checker.rules.mini_bucket import LEAST_WEIGHT, MiniBucket
 from certify.checker.statements.log_z import LogZ
 from certify.errors import Rejected, TooLarge
+from certify.machine.jit import kernel
 from certify.rigor.compiled import exp_normal, log_normal
 from certify.rigor.elementary import EXP_ERROR, LOG_ERROR
 from certify.solvers import mini_bucket, trw
@@ -44,11 +45,17 @@ def ints(*values):
     return np.array(values, np.int64)
 
 
+@kernel
+def exp_and_log(x, y):
+    return exp_normal(x), log_normal(y)
+
+
 @given(st.floats(-700, 700), st.floats(1e-300, 1e300) | st.floats(0.5, 3))
 @settings(max_examples=300)
 def test_the_compiled_functions_keep_their_error_bounds(x, y):
-    assert abs(exp_normal(x) - arb(x).exp()) <= EXP_ERROR * arb(x).exp()
-    assert abs(log_normal(y) - arb(y).log()) <= LOG_ERROR * abs(arb(log_normal(y)))
+    power, logarithm = exp_and_log(x, y)
+    assert abs(power - arb(x).exp()) <= EXP_ERROR * arb(x).exp()
+    assert abs(logarithm - arb(y).log()) <= LOG_ERROR * abs(arb(logarithm))
 
 
 @given(MODELS, st.sampled_from((1, 4, 8, 20)))

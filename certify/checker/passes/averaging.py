@@ -6,8 +6,9 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
-from certify.checker.passes.programs import NO_LAW, Program, inner, kernel
+from certify.checker.passes.programs import NO_LAW, Program
 from certify.errors import require
+from certify.machine.jit import inner, kernel
 from certify.rigor.compiled import exp_normal, log_normal
 from certify.rigor.elementary import log_near
 

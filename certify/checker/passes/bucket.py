@@ -8,8 +8,8 @@ the tables of the bucket that depend on it.
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.passes.pointers import kernel
 from certify.checker.passes.pool import SCOPE, WIDEST, combine, discard, entries_of, stride, unite
+from certify.machine.jit import inner
 
 SPARE = 1
 """A partial sum may have this many spins more than the result, so that several tables share one extremum."""
@@ -21,7 +21,7 @@ KEPT = np.inf
 """The influence of a spin once it is chosen."""
 
 
-@kernel
+@inner
 def survey(pool: Ints, tables: Ints, count: int, spins: Ints, influence: Floats, holders: Ints) -> int:
     """List the later spins, each with the mean change that its flip makes to the first spin's log odds, on a sample."""
     listed = 0
@@ -43,7 +43,7 @@ def survey(pool: Ints, tables: Ints, count: int, spins: Ints, influence: Floats,
     return listed
 
 
-@kernel
+@inner
 def choose_kept(spins: Ints, listed: int, influence: Floats, most: int, price: float) -> int:
     """Keep the most influential spins, while each is worth the entries that it adds. Returns how many."""
     for kept in range(most):
@@ -57,7 +57,7 @@ def choose_kept(spins: Ints, listed: int, influence: Floats, most: int, price: f
     return most
 
 
-@kernel
+@inner
 def closest_pair(pool: Ints, tables: Ints, last: int) -> int:
     """Move a smallest table to the end of the list, and find the one with which it has the fewest spins in all."""
     first = last - CANDIDATES if last > CANDIDATES else 0
@@ -73,7 +73,7 @@ def closest_pair(pool: Ints, tables: Ints, last: int) -> int:
     return partner
 
 
-@kernel
+@inner
 def drop(pool: Ints, table: int, forced: int, side: int, influence: Floats, holders: Ints) -> int:
     """Replace a table by its maximum (side 1) or minimum (side −1) over some spins other than its first.
 
@@ -91,7 +91,7 @@ def drop(pool: Ints, table: int, forced: int, side: int, influence: Floats, hold
     return table
 
 
-@kernel
+@inner
 def bound_sum(pool: Ints, tables: Ints, count: int, kept: int, side: int, influence: Floats, holders: Ints) -> int:
     """Replace tables that share their first spin by one on that spin and the kept ones."""
     zero, no_spin = np.int64(0), np.int64(-1)  # plain literals would have Numba compile the callees again

@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes.bucket import SPARE, bound_sum, choose_kept, survey
-from certify.checker.passes.pointers import kernel, tail
+from certify.checker.passes.pointers import tail
 from certify.checker.passes.pool import NONE, SCOPE, WIDEST, allocate, discard, entries_of, new_pool, stride
 from certify.errors import TooLarge, require
+from certify.machine.jit import inner, kernel
 from certify.model import FactorGraph
 from certify.rigor.compiled import exp_normal, log_normal
 from certify.rigor.elementary import LN2_NEAREST
@@ -27,7 +27,7 @@ LOG_SUM_ERROR = 16
 CONSTANT, LARGEST, ERROR, ENTRIES = range(4)
 
 
-@kernel
+@inner
 def log_sum(pool: Ints, table: int, centred: bool) -> int:
     """Replace a table with halves p and q by ln(eᵖ + e^q), or if `centred` by ln 2cosh max(p, q, 0)."""
     width = pool[table + 1] - 1
@@ -46,7 +46,7 @@ def log_sum(pool: Ints, table: int, centred: bool) -> int:
     return message
 
 
-@kernel
+@inner
 def peel(pool: Ints, table: int, buckets: Ints, anchors: Ints, sums: Floats) -> None:
     """Split a table with a sorted scope into a constant and one part for the bucket of each of its spins."""
     entries, largest = entries_of(pool, table), sums[LARGEST]
@@ -70,7 +70,7 @@ def peel(pool: Ints, table: int, buckets: Ints, anchors: Ints, sums: Floats) -> 
     discard(pool, table)
 
 
-@kernel
+@inner
 def load(pool: Ints, scope: Ints, width: int, values: Floats) -> int:
     """A table of the model, with its spins sorted."""
     for i in range(width):
@@ -87,7 +87,7 @@ def load(pool: Ints, scope: Ints, width: int, values: Floats) -> int:
     return table
 
 
-@njit(cache=True, nogil=True, no_cfunc_wrapper=True)
+@kernel
 def advance(spin: int, stop: int, factors: tuple, choices: tuple, state: tuple) -> int:
     """Eliminate spins from this one on, until `stop` or until it is time to poll. Returns the next one."""
     waiting, by_step, scope_starts = tail(factors[0], 0), tail(factors[1], 0), tail(factors[2], 0)

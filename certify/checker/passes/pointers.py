@@ -7,13 +7,10 @@ and a first run pays for that out of its time limit. Without Numba the same code
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import lower_builtin, type_callable
 
 from certify.arrays import Floats, Ints
-
-kernel = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""For functions that only compiled code calls."""
 
 
 def tail(array: np.ndarray, start: int) -> np.ndarray:
@@ -24,8 +21,14 @@ def as_doubles(words: Ints) -> Floats:
     return words.view(np.float64)
 
 
-type_callable(tail)(lambda _: lambda array, start: types.CPointer(array.dtype))
-type_callable(as_doubles)(lambda _: lambda words: types.CPointer(types.float64))
+@type_callable(tail)
+def _type_of_tail(_: Any) -> Any:
+    return lambda array, start: types.CPointer(array.dtype)
+
+
+@type_callable(as_doubles)
+def _type_of_doubles(_: Any) -> Any:
+    return lambda words: types.CPointer(types.float64)
 
 
 @lower_builtin(tail, types.CPointer, types.Integer)
@@ -43,3 +46,8 @@ def _tail_of_array(context: Any, builder: Any, signature: Any, arguments: Any) -
 @lower_builtin(as_doubles, types.CPointer)
 def _as_doubles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+
+
+# So that the store of machine code sees a change to any of these.
+vars(tail)["lowerings"] = _type_of_tail, _tail_of_pointer, _tail_of_array
+vars(as_doubles)["lowerings"] = _type_of_doubles, _as_doubles

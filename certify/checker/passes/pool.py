@@ -8,8 +8,9 @@ its entries, the last spin changing fastest.
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.passes.pointers import as_doubles, kernel, tail
+from certify.checker.passes.pointers import as_doubles, tail
 from certify.errors import TooLarge
+from certify.machine.jit import inner
 
 WIDEST = 30
 NONE = 0
@@ -37,12 +38,12 @@ def clear(pool: Ints) -> None:
     pool[USED], pool[CAPACITY], pool[DISCARDED:SCOPE] = FIRST_TABLE, len(pool), NONE
 
 
-@kernel
+@inner
 def entries_of(pool: Ints, table: int) -> Floats:
     return as_doubles(tail(pool, table + 2 + pool[table + 1]))
 
 
-@kernel
+@inner
 def allocate(pool: Ints, scope: Ints, width: int) -> int:
     """A table on the first `width` spins of `scope`, with its entries not yet set."""
     table = pool[DISCARDED + width]
@@ -59,13 +60,13 @@ def allocate(pool: Ints, scope: Ints, width: int) -> int:
     return table
 
 
-@kernel
+@inner
 def discard(pool: Ints, table: int) -> None:
     pool[table] = pool[DISCARDED + pool[table + 1]]
     pool[DISCARDED + pool[table + 1]] = table
 
 
-@kernel
+@inner
 def stride(pool: Ints, table: int, spin: int) -> int:
     """How far apart two entries are that differ only in this spin; 0 if the table does not depend on it."""
     width = pool[table + 1]
@@ -75,7 +76,7 @@ def stride(pool: Ints, table: int, spin: int) -> int:
     return 0
 
 
-@kernel
+@inner
 def combine(pool: Ints, width: int, a: int, b: int, shift: int, side: int) -> int:
     """A new table on `width` spins, which are at SCOPE. Each entry comes from the entries of a and b for its state.
 
@@ -103,7 +104,7 @@ def combine(pool: Ints, width: int, a: int, b: int, shift: int, side: int) -> in
     return table
 
 
-@kernel
+@inner
 def unite(pool: Ints, a: int, b: int) -> int:
     """Write the spins of two tables with sorted scopes at SCOPE, in order, and return how many there are."""
     i, j, width = a + 2, b + 2, 0

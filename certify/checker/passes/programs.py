@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.checker.budget import Budget
 from certify.errors import require
+from certify.machine.jit import inner, kernel
 from certify.model import FactorGraph
 from certify.rigor.floats import UNIT
 
@@ -20,10 +20,6 @@ BATCH = 2**17
 """So many steps are drafted between two looks at the clock."""
 BYTES_PER_TABLE, BYTES_PER_PLACE, BYTES_PER_VARIABLE = 120, 24, 80
 """For the draft and the program, temporaries included. A place is one variable in one scope."""
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""For a function that only kernels call: it compiles sooner."""
 
 
 class Program(NamedTuple):

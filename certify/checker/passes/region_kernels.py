@@ -1,20 +1,16 @@
 """The table work of the mini-bucket rule. `Regions.layout` has validated every index used here."""
 
 import numpy as np
-from numba import njit
 
 from certify.arrays import Bools, Floats, Ints
 from certify.checker.passes.regions import Layout
+from certify.machine.jit import lean_inner, lean_kernel
 from certify.rigor.compiled import exp_normal, log_normal
-
-# None of these allocates. Without reference counts and unused entry points they compile several times faster.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
-step = njit(error_model="numpy", _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 LEAST_EXPONENT = -300.0
 
 
-@kernel
+@lean_kernel
 def write_maps(maps: np.ndarray, origins: Ints, starts: Ints, strides: Ints, dims: Ints, in_row: Bools) -> None:
     """For each term, the place in the pool where each row begins, and then the distance to each column."""
     at = 0
@@ -29,7 +25,7 @@ def write_maps(maps: np.ndarray, origins: Ints, starts: Ints, strides: Ints, dim
             at += length
 
 
-@step
+@lean_inner
 def fill(layout: Layout, region: int, pool: Floats, table: Floats) -> None:
     """Add up the terms of a region."""
     rows, maps = layout.rows[region], layout.maps
@@ -44,7 +40,7 @@ def fill(layout: Layout, region: int, pool: Floats, table: Floats) -> None:
                 table[first + np.uint64(column)] += sign * pool[origin + maps[column_map + np.uint64(column)]]
 
 
-@step
+@lean_inner
 def eliminate(table: Floats, weight: float, message: Floats, totals: Floats) -> None:
     """message = weight · ln Σ exp(table / weight), over the slow index. The summands and their sums stay behind."""
     size, scale = len(message), 1 / weight
@@ -64,7 +60,7 @@ def eliminate(table: Floats, weight: float, message: Floats, totals: Floats) -> 
         message[i] += weight * log_normal(totals[i])
 
 
-@kernel
+@lean_kernel
 def evaluate(
     layout: Layout, first: int, last: int, weights: Floats, pool: Floats, table: Floats, totals: Floats
 ) -> None:

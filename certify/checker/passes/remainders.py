@@ -3,13 +3,13 @@
 import copy
 
 import numpy as np
-from numba import njit
 
 from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
 from certify.checker.passes.incomplete import CONSTANT, ERROR, LARGEST, Choices, Elimination
 from certify.checker.passes.pointers import tail
 from certify.checker.passes.pool import NONE, allocate, clear, entries_of, new_pool
+from certify.machine.jit import kernel
 from certify.model import FactorGraph
 from certify.rigor.elementary import LN2
 from certify.rigor.intervals import Interval
@@ -41,7 +41,7 @@ def log_norms(graph: FactorGraph, steps: Ints, sizes: Ints, kept: int, price: fl
     return ((Interval.of(squares) - LN2 * (np.arange(n + 1) - sizes)) / 2).hi
 
 
-@njit(cache=True, nogil=True, no_cfunc_wrapper=True)
+@kernel
 def _copy_doubled(pool: Ints, buckets: Ints, target: Ints, target_buckets: Ints) -> None:
     source, destination = tail(pool, 0), tail(target, 0)
     for spin in range(len(buckets)):

@@ -10,11 +10,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.checker.budget import Budget
 from certify.checker.passes.support import owners
+from certify.machine.jit import inlined, inner, kernel
 from certify.model import FactorGraph
 from certify.rigor.elementary import exp
 from certify.rigor.intervals import Interval
@@ -97,7 +97,7 @@ class Walker(NamedTuple):
         return Interval(joint.lo.ravel(), joint.hi.ravel())
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _some_laws(w: Walker, variables: Ints, cutoffs: Floats, starts: Ints, lo: Floats, hi: Floats) -> int:
     """Returns how many of the variables it did before it was time to look at the clock."""
     spent = 0
@@ -110,10 +110,7 @@ def _some_laws(w: Walker, variables: Ints, cutoffs: Floats, starts: Ints, lo: Fl
     return len(variables)
 
 
-inlined = njit(inline="always", error_model="numpy")
-
-
-@njit(error_model="numpy")
+@inner
 def _law(w: Walker, v: int, depth: int, cutoff: float, fuel: int) -> int:
     """Put bounds on the law of the free variable v in room[depth, :2]. Returns the fuel that is left."""
     variables, tables, scopes, weights, room, entries = w

@@ -5,11 +5,11 @@ their costs, so that cheap parts of the tree stay as well arranged as dear ones 
 """
 
 import numpy as np
-from numba import njit
 
 from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
 from certify.checker.passes.network import Network
+from certify.machine.jit import inner, kernel
 from certify.solvers.exact.costs import Prices
 from certify.solvers.exact.trees import Draft, tree_of_pairs
 
@@ -43,7 +43,7 @@ def _bit_sets(network: Network, tree: Draft) -> tuple[Ints, Floats]:
     return np.frombuffer(b"".join(rows), "<i8").reshape(-1, len(bits)).astype(np.int64), np.array(bits)
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _ones(word: int) -> int:
     """The number of bits that are set. LLVM knows this pattern, and emits one instruction."""
     x = np.uint64(word)
@@ -53,7 +53,7 @@ def _ones(word: int) -> int:
     return np.int64(np.multiply(x, np.uint64(0x0101010101010101)) >> np.uint64(56))  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _sweep(
     children: Ints,
     sets: Ints,

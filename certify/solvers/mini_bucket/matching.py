@@ -1,11 +1,13 @@
 """The kernel for a variable that has several mini-buckets: match their marginals, and share out the weight."""
 
+from functools import partial
+
 import numpy as np
-from numba import njit
 
 from certify.arrays import Floats
-from certify.checker.passes.region_kernels import LEAST_EXPONENT, kernel, step
+from certify.checker.passes.region_kernels import LEAST_EXPONENT
 from certify.checker.passes.regions import Layout
+from certify.machine.jit import inner, lean_inner, lean_kernel
 from certify.rigor.compiled import exp_normal, log_normal
 from certify.solvers.mini_bucket.sweeps import LEAST_CHANCE, State, believe, forward, project, refresh
 
@@ -13,7 +15,7 @@ LEAST_SHARE = 1e-3
 WEIGHT_PACE = 1.0
 
 
-@kernel
+@lean_kernel
 def match_and_forward(layout: Layout, state: State, first: int, last: int) -> None:
     """Apart from `forward`, so that a model that does not need it does not wait for it to compile."""
     for region in range(first, last):
@@ -22,7 +24,7 @@ def match_and_forward(layout: Layout, state: State, first: int, last: int) -> No
         forward(layout, state, region, region + 1)
 
 
-@step
+@lean_inner
 def match(layout: Layout, state: State, first: int, last: int) -> None:
     """Each region after `first` has one link, to `first`, and all these have the same scope."""
     weights, logs, mean, link = state.weights, state.opposed, state.marginals, state.links[first]
@@ -50,7 +52,7 @@ def match(layout: Layout, state: State, first: int, last: int) -> None:
         weights[region] = total * (weights[region] / shares + LEAST_SHARE / (last - first)) / (1 + LEAST_SHARE)
 
 
-@step
+@lean_inner
 def catch_up(layout: Layout, state: State, region: int) -> None:
     """Refresh a region, and tilt its parent's belief by the change in the message."""
     start, end = layout.message_starts[region], layout.message_starts[region + 1]
@@ -69,7 +71,7 @@ def catch_up(layout: Layout, state: State, region: int) -> None:
         rest[i] *= scale
 
 
-@step
+@lean_inner
 def entropy(layout: Layout, state: State, region: int) -> float:
     """Of the eliminated variable given the rest. It spoils the belief."""
     conditional = state.conditionals[state.starts[region] : state.starts[region + 1]]
@@ -78,7 +80,7 @@ def entropy(layout: Layout, state: State, region: int) -> float:
     return -added(state.belief[: len(conditional)])
 
 
-@njit(fastmath={"reassoc"}, _nrt=False)
+@partial(inner, fastmath={"reassoc"}, _nrt=False)
 def added(values: Floats) -> float:
     """In any order, so that it vectorises."""
     total = 0.0

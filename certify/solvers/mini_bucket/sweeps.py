@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.passes.region_kernels import LEAST_EXPONENT, eliminate, fill, kernel, step
+from certify.checker.passes.region_kernels import LEAST_EXPONENT, eliminate, fill
 from certify.checker.passes.regions import Layout
+from certify.machine.jit import lean_inner, lean_kernel
 from certify.rigor.compiled import exp_normal, log_normal
 
 LEAST_CHANCE = 1e-130
@@ -36,7 +37,7 @@ class State(NamedTuple):
     target_terms: Ints  # for each link
 
 
-@step
+@lean_inner
 def refresh(layout: Layout, state: State, region: int) -> None:
     table = state.conditionals[state.starts[region] : state.starts[region + 1]]
     start, end = layout.message_starts[region], layout.message_starts[region + 1]
@@ -45,7 +46,7 @@ def refresh(layout: Layout, state: State, region: int) -> None:
     normalise(table, state.scratch[: end - start])
 
 
-@step
+@lean_inner
 def normalise(table: Floats, totals: Floats) -> None:
     for i in range(len(totals)):
         totals[i] = 1 / totals[i]
@@ -55,7 +56,7 @@ def normalise(table: Floats, totals: Floats) -> None:
             part[i] *= totals[i]
 
 
-@step
+@lean_inner
 def believe(layout: Layout, state: State, region: int) -> None:
     """The region's own conditional, times what its parent believes of the rest."""
     rest = state.marginals[layout.message_starts[region] : layout.message_starts[region + 1]]
@@ -65,7 +66,7 @@ def believe(layout: Layout, state: State, region: int) -> None:
             belief[i] = part[i] * (rest[i] + LEAST_CHANCE)
 
 
-@step
+@lean_inner
 def project(layout: Layout, state: State, region: int, term: int, marginals: Floats) -> None:
     """The belief's marginal on a term's scope: the transpose of `fill`.
 
@@ -92,7 +93,7 @@ def project(layout: Layout, state: State, region: int, term: int, marginals: Flo
             own[column_map[i]] += total[i]
 
 
-@kernel
+@lean_kernel
 def backward(layout: Layout, state: State, first: int, last: int) -> None:
     """Hand beliefs from parents to children, and to the sources of links."""
     for region in range(last - 1, first - 1, -1):
@@ -102,7 +103,7 @@ def backward(layout: Layout, state: State, first: int, last: int) -> None:
                 project(layout, state, region, term, state.marginals)
 
 
-@kernel
+@lean_kernel
 def forward(layout: Layout, state: State, first: int, last: int) -> None:
     """Bring regions up to date, those that drop variables after moving the shifts of their links."""
     links, counts = state.links, state.drops
@@ -118,7 +119,7 @@ def forward(layout: Layout, state: State, first: int, last: int) -> None:
                     tilt(layout, state, region, term)
 
 
-@step
+@lean_inner
 def move_shift(layout: Layout, state: State, link: int, weight: float, pace: float) -> None:
     """Give the source the target's law of the dropped variables, given the rest. `opposed` ends as the factor."""
     start, end, contexts = layout.shift_starts[link], layout.shift_starts[link + 1], state.contexts[link]
@@ -136,7 +137,7 @@ def move_shift(layout: Layout, state: State, link: int, weight: float, pace: flo
         mine[i] = exp_normal(-change)
 
 
-@step
+@lean_inner
 def tilt(layout: Layout, state: State, region: int, term: int) -> None:
     """Multiply the conditional by a term's table in `opposed`: a fair and much cheaper stand-in for `refresh`."""
     table = state.conditionals[state.starts[region] : state.starts[region + 1]]
