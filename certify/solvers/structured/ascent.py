@@ -7,21 +7,8 @@ import numpy as np
 
 from certify.arrays import Floats, Ints, runs, starts_of
 from certify.checker.budget import Budget
-<<<<<<< HEAD
 from certify.checker.passes.averaging import added_inputs, exp_below, locate, run, tables_of
-from certify.checker.passes.programs import NO_LAW, Program, inner, kernel, program_of
-=======
-from certify.checker.passes.averaging import (
-    NO_LAW,
-    Program,
-    added_inputs,
-    exp_below,
-    locate,
-    program_of,
-    run,
-    tables_of,
-)
->>>>>>> 1273c9d (Key machine code on all that went into it, and stop the clock to compile)
+from certify.checker.passes.programs import NO_LAW, Program, program_of
 from certify.checker.rules.structured import Structured
 from certify.machine.jit import inner, kernel
 from certify.model import FactorGraph
