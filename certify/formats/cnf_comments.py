@@ -14,22 +14,23 @@ from certify.formats.words import Words, line_of, uncommented
 from certify.rigor.elementary import LN2, log
 from certify.rigor.intervals import Interval
 
-
-def _comment(pattern: str) -> re.Pattern[str]:
-    """For the comment lines that begin so. A space in the pattern stands for any run of spaces and tabs."""
-    return re.compile(rf"^[ \t]*+c[ \t]*+(?:{pattern.replace(' ', _GAP)})", re.IGNORECASE | re.MULTILINE)
-
-
+_MARK = r"^[ \t]*+c[^\S\n]*+"
 _GAP = r"[^\S\n]++"
 _END = r"[^\S\n]*+(?:#.*+)?$"
 _LITERALS = rf"(?:{_GAP}-?[1-9]\d*+)*+{_GAP}0{_END}"
 _WORD = r"[a-z][-\w]*+"
 
+
+def _comment(pattern: str) -> re.Pattern[str]:
+    """For the comment lines that begin so. A space in the pattern stands for any run of white space."""
+    return re.compile(rf"{_MARK}(?:{pattern.replace(' ', _GAP)})", re.IGNORECASE | re.MULTILINE)
+
+
 _PROJECTION = _comment(
     rf"t (?:pmc|pwmc|wpmc)\b|p (?:(?:opt)?show|ind|exists?)\b|ind:? -?\d|(?:show|proj\w*+|vp|pv):?{_LITERALS}"
 )
 _OTHER_WEIGHTS = _comment(r"p weight\w|(?<=c)p weight|(?:p w|weights?|w) [-+]?\.?\d")
-_PARITY = re.compile(rf"^[ \t]*+(?:c[ \t]*+)?x(?:or)?(?:-?\d++)?{_LITERALS}", re.IGNORECASE | re.MULTILINE)
+_PARITY = re.compile(rf"(?:{_MARK}|^[ \t]*+)x(?:or)?(?:-?\d++)?{_LITERALS}", re.IGNORECASE | re.MULTILINE)
 _OTHER_QUESTION = _comment(rf"t (?!w?mc\b){_WORD}{_END}|(?:max|p (?!cnf\b|weight\b){_WORD}){_LITERALS}")
 _REFUSED = {
     _PROJECTION: "asks for a projection, which counts the states of only some variables, and that is not supported",
@@ -39,7 +40,7 @@ _REFUSED = {
 }
 
 _UNWEIGHTED = _comment(r"t mc\b")
-_ALL_BUT_WEIGHTS = re.compile(r"^(?:[ \t]*+c[ \t]++p[ \t]++weight\b|.+)", re.IGNORECASE | re.MULTILINE)
+_ALL_BUT_WEIGHTS = re.compile(rf"^(?:[ \t]*+c{_GAP}p{_GAP}weight\b|.+)", re.IGNORECASE | re.MULTILINE)
 _MULTIPLY = _comment("MUST MUL?TIPLY BY(.*)")  # early releases of the preprocessor Arjun left out the L
 _FACTOR = re.compile(
     r"\s*+(?:2(?:\*\*|\^)(?P<bits>\d{1,7})|(?P<top>\d{1,100000}(?:\.\d{0,100000})?(?:e[-+]?\d{1,5})?)"

@@ -35,9 +35,11 @@ def variable_names(instance: Instance) -> Names:
 
 def telling_names(header: Names | None, instance: Instance) -> Names | None:
     """The names in a file, or None if they are mere captions: they name no variable, or just count from 1."""
-    if header is None or (instance.labels is None and header == numbering(len(header), first=1)):
+    if header is None:
         return None
-    return None if set(header).isdisjoint(variable_names(instance)) else header
+    known = variable_names(instance)
+    counts_from_one = header == numbering(len(header), first=1) and known == numbering(instance.n)
+    return None if counts_from_one or set(map(str.casefold, header)).isdisjoint(map(str.casefold, known)) else header
 
 
 def require_plain_states(instance: Instance, variables: Ints) -> None:

@@ -26,6 +26,7 @@ def formula(write):
         ("c MUST MULTIPLY BY 2**10", 1024),
         ("c MUST MUTIPLY BY 2**10", 1024),
         ("c\tmust  multiply by 1 0 ", 1),
+        ("c\u00a0MUST\u00a0MULTIPLY BY\u00a02", 2),
         ("c MUST MULTIPLY BY 0 0", 0),
         ("c MUST MULTIPLY BY 6/2 0", 3),
         ("c MUST MULTIPLY BY 2**5000", 2**5000),
@@ -51,7 +52,7 @@ def test_a_fractional_multiplier_is_a_weight(formula, factor, z):
 
 
 def test_a_multiplier_goes_with_weights_and_with_no_solutions(formula, write):
-    weighted = formula("c t wmc\nc p weight 1 0.5 0\nc p weight -1 2 0\nc MUST MULTIPLY BY 10 0")
+    weighted = formula("c t wmc\nc\u00a0p\u00a0weight 1 0.5 0\nc p weight -1 2 0\nc MUST MULTIPLY BY 10 0")
     assert_log_z(certify.load(weighted), arb(30).log())
     with pytest.raises(InputError, match="weighted count"):
         certify.count(weighted)
@@ -67,6 +68,7 @@ def test_a_multiplier_goes_with_weights_and_with_no_solutions(formula, write):
         *((f"c {word} 1 0", "projection") for word in ("p show", "p optshow", "p exist", "ind", "show", "vp")),
         ("cp show 1 0", "projection"),
         ("c p show", "projection"),
+        ("c\u00a0ind\u00a01 0", "projection"),
         ("c ind 0", "projection"),
         ("c weights .2 .8 .3 .7", "weights in a form"),
         ("c w 1 0.3", "weights in a form"),

@@ -114,6 +114,12 @@ def test_a_header_that_names_no_variable_is_skipped(write, header):
     assert read_states(path, certify.load(TRIANGLE), header=True).tolist() == ROWS
 
 
+@pytest.mark.parametrize("header", ["M,Z,A", "m,z,x"])
+def test_a_header_that_nearly_names_the_variables_is_refused(write, header):
+    with pytest.raises(InputError, match="is not among"):
+        read_states(write("a.csv", f"{header}\n1,0,0\n"), as_instance(graph_on("zam")), header=True)
+
+
 def test_a_frame_without_names_is_an_array():
     assert read_states(pd.DataFrame(ROWS), as_instance(graph_on("zam"))).tolist() == ROWS
 
