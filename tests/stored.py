@@ -38,7 +38,8 @@ def verified(path, text=None, budget=None):
     reading = certificate.reading
     evidence = None if reading.evidence is None else tuple(reading.evidence)
     instance = instance_of(model_of(path), reading.format, reading.beta, evidence)
-    return instance, certificate.statement, certificate.check(instance, budget or Budget())
+    answer = certificate.check(instance, budget or Budget())
+    return certificate.applied_to(instance), certificate.statement, answer
 
 
 def refusal(path):

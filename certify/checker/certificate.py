@@ -51,9 +51,11 @@ class Certificate(Witness, frozen=True):
     def check(self, instance: Instance, budget: Budget) -> Any:
         """The statement's answer: `Bounds` for log Z. Raises Rejected."""
         require(self.digest == instance.digest, "the certificate is for another model: the digests differ")
-        if self.anchor is not instance.anchor:
-            instance = replace(instance, anchor=self.anchor)
-        return self.statement.check(instance, budget)
+        return self.statement.check(self.applied_to(instance), budget)
+
+    def applied_to(self, instance: Instance) -> Instance:
+        """The instance with this certificate's anchor, whose `model` is what the proofs are about."""
+        return instance if self.anchor is instance.anchor else replace(instance, anchor=self.anchor)
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self, enc_hook=lambda array: array.tolist()) + b"\n"
