@@ -24,6 +24,11 @@ class Unchecked(Unfinished, Rejected):
 class TooLarge(Unchecked):
     """A proof that demands more time, memory or work than the checker is allowed."""
 
+    def __init__(self, message: str, seconds: float = 0.0, time_factor: float = 0.0, memory_factor: float = 0.0):
+        """Where they are known: the seconds that it needs, and how many times the time or memory that there was."""
+        super().__init__(message)
+        self.seconds, self.time_factor, self.memory_factor = seconds, time_factor, memory_factor
+
 
 class OutOfTime(Unfinished):
     """The deadline passed, or the run was cancelled, in the middle of a computation."""

@@ -18,5 +18,5 @@ def solved(document, solve, seconds=0.1, **options):
 
     ledger.submit = submit_and_compare
     solve(ledger, Budget().within(seconds), **options)
-    assert ledger.rejections == []
+    assert ledger.setbacks.rejections == []
     return ledger

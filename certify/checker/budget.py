@@ -50,9 +50,16 @@ class Budget:
     def demand(self, memory: float = 0.0, work: float = 0.0) -> None:
         """Call this before allocating so many bytes or starting on so many operations."""
         if not memory <= self.memory:
-            raise TooLarge(f"the proof needs {memory / GIGABYTE:.3g} GB, more than --memory leaves for it")
+            message = f"the proof needs {memory / GIGABYTE:.3g} GB, more than --memory leaves for it"
+            raise TooLarge(message, memory_factor=memory / max(self.memory, 1.0))
         if not work <= MAX_WORK:
             raise TooLarge(f"the proof needs {work:.3g} operations; the limit on work is {MAX_WORK:.0e}")
+
+    def expect(self, seconds: float) -> None:
+        """For a solver, before work that is predicted to take so long."""
+        if seconds > (remaining := self.remaining):
+            self.poll()
+            raise TooLarge(f"it needs about {seconds:.3g} s", seconds, time_factor=seconds / remaining)
 
     def deeper(self, held: float) -> Budget:
         """For a rule whose callers hold on to so many more bytes while it runs."""

@@ -45,7 +45,7 @@ def show(
 
 def answer_to(query: Callable[[], Any]) -> Any:
     """After Ctrl-C, what had been proved by then."""
-    from certify.queries.check import Interrupted
+    from certify.queries.session import Interrupted
 
     try:
         return query()

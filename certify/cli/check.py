@@ -16,10 +16,11 @@ from certify.cli.live import live_bounds
 from certify.cli.output import BAD_INPUT, UNFINISHED, ceiling_text, say_json, say_rows
 from certify.errors import InputError
 from certify.formats.load import load
-from certify.queries.check import Interrupted, Result, check
+from certify.queries.check import Result, check
 from certify.queries.executors import workers
 from certify.queries.many import Outcome, outcomes
-from certify.solvers.methods import INEQUALITIES, METHODS, SOLVERS
+from certify.queries.session import Interrupted
+from certify.scheduler.choice import INEQUALITIES, METHODS, SOLVERS
 
 THEOREMS_SHARE = 0.4
 """Of the time limit."""

@@ -3,9 +3,9 @@
 import contextlib
 import copy
 import importlib
+import logging
 import os
 import sys
-import time
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -14,8 +14,9 @@ import click
 from certify.cli.destinations import prepare
 from certify.cli.failures import reported
 from certify.cli.interruption import signals_interrupt
-from certify.cli.output import reopen_standard_output
+from certify.cli.output import complain, reopen_standard_output
 from certify.errors import Unavailable
+from certify.machine import here
 
 COMMANDS = (
     *("check", "verify", "generate", "convert", "warm-up"),
@@ -64,6 +65,23 @@ def _failures_as_exits() -> Iterator[None]:
         raise click.exceptions.Exit(reported(failure)) from None
 
 
+class _Complaints(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(record.getMessage())
+
+
+@contextlib.contextmanager
+def _logging_to_standard_error() -> Iterator[None]:
+    log, handler = logging.getLogger("certify"), _Complaints()
+    level = log.level
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="certify-logz")
 def group() -> None:
@@ -81,11 +99,11 @@ def group() -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit status. A subcommand returns its status, or None for 0."""
-    with signals_interrupt():
+    with signals_interrupt(), _logging_to_standard_error():
         try:
             if sys.stdout is None:
                 raise Unavailable("standard output is closed")
-            return group.main(arguments, "certify", standalone_mode=False, obj=time.monotonic()) or 0
+            return group.main(arguments, "certify", standalone_mode=False, obj=here().clock.now()) or 0
         except (Exception, KeyboardInterrupt) as failure:
             return reported(failure)
 
@@ -93,4 +111,4 @@ def main(arguments: list[str] | None = None) -> int:
 def run() -> NoReturn:
     reopen_standard_output()
     status = main()
-    os._exit(status)  # the answer is out: do not wait for a solver that is still inside BLAS or the compiler
+    os._exit(status)  # the answer is out, and taking Numba and a large model apart would outlast the time limit

@@ -1,13 +1,14 @@
 """Options that several commands share."""
 
+import logging
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
 import click
 
 from certify.cli.destinations import CERTIFICATE, Output
+from certify.machine import here
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -31,12 +32,25 @@ def _together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+def _show_trace(_: click.Context, __: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        logging.getLogger("certify").setLevel(logging.INFO)
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 certificate_option = click.option(
     "-o", "--output", type=Output(CERTIFICATE), metavar="CERT", help="Write the certificate here."
 )
 memory_option = click.option(
     "--memory", type=Positive(), default=2.0, show_default=True, metavar="GB", help="For the whole process."
+)
+verbose_option = click.option(
+    "--verbose",
+    "-v",
+    is_flag=True,
+    expose_value=False,
+    callback=_show_trace,
+    help="Show on standard error what ran, and what it gave.",
 )
 budget_options = _together(
     click.option(
@@ -48,6 +62,7 @@ budget_options = _together(
         help="For the whole process, reading and checking included.",
     ),
     memory_option,
+    verbose_option,
 )
 method_option = click.option(
     "--method", "methods", multiple=True, metavar="NAME", help="Use only the methods named; may be repeated."
@@ -61,4 +76,4 @@ reading_options = _together(
 
 def time_left(time_limit: float) -> float:
     """What remains of `--time-limit` now that the command has started up and read its input."""
-    return max(1e-3, time_limit - (time.monotonic() - click.get_current_context().obj))
+    return max(1e-3, time_limit - (here().clock.now() - click.get_current_context().obj))

@@ -9,7 +9,7 @@ from certify.cli.output import say
 def command() -> None:
     """Compile the kernels now, once for each installation.
 
-    Otherwise the first runs on larger models compile them inside their time limits, and prove wider intervals.
+    Otherwise each is compiled when it is first needed. That run then takes longer, and proves the same.
 
     \b
     Example:

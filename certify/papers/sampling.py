@@ -7,11 +7,11 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from certify.arrays import Floats
 from certify.errors import InputError, require
 from certify.formats.matrix_file import as_matrix, read_matrix
+from certify.machine.threads import Threads, limit_this_thread
 from certify.papers.functions import sharp_entropy
 from certify.rigor import scalar
 from certify.rigor.elementary import binary_entropy, log
@@ -143,6 +143,6 @@ def _draw(factor: Floats, count: int, seed: int) -> tuple[np.ndarray, Floats]:
             products += single.T @ single
         return products
 
-    with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+    with Threads(), ThreadPoolExecutor(2, initializer=limit_this_thread) as pool:
         first, second = pool.map(fill, np.array_split(signs, 2), np.random.SeedSequence(seed).spawn(2))
     return signs, (first + second) / count

@@ -1,30 +1,22 @@
 """`certify.check`: prove an interval for log Z."""
 
+import importlib
 import math
-import sys
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
 from certify.checker.certificate import Certificate
 from certify.checker.statements.log_z import LogZ
-from certify.errors import InputError
-from certify.formats.objects import as_instance
+from certify.errors import InputError, Unavailable
 from certify.model.claims import Claim, Verdict
 from certify.model.instance import Instance
 from certify.queries.provenance import rules_in
-from certify.queries.running import budget_for, footprint, run_until_deadline
-from certify.solvers import schedule
-from certify.solvers.anchor import anchored
+from certify.queries.session import Session
+from certify.scheduler.choice import Choice, names_of
 from certify.solvers.ledger import Ledger
-from certify.solvers.methods import Choice, names_of
-
-LOADING = 0.7
-"""Seconds that Numba takes to load. They are given back if that has left a side with nothing but the trivial bound."""
 
 
 @dataclass(frozen=True)
@@ -37,15 +29,7 @@ class Result(Bounds):
     certificate: Certificate = field(kw_only=True, repr=False)
     instance: Instance = field(kw_only=True, repr=False)
     seconds: float = field(kw_only=True)
-    notes: tuple[str, ...] = field(kw_only=True)  # methods that were named and gave nothing, or that failed
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a query. It carries the best answer proved so far."""
-
-    def __init__(self, result: Any) -> None:
-        super().__init__()
-        self.result = result
+    notes: tuple[str, ...] = field(kw_only=True)  # why the interval is wide, what would help, and what failed
 
 
 def check(
@@ -66,40 +50,31 @@ def check(
 
     `model` is an instance, a path, an instance's JSON object, or a dimod, pgmpy or networkx object.
     """
-    start = time.monotonic()
     choice = Choice(names_of(methods), solver, inequalities, level, local)
     if width is not None and not 0 < width < math.inf:
         raise InputError(f"width is {width}; it must be positive and finite")
-    instance = as_instance(model)
-    if choice.climbs_hierarchy and instance.model.as_ising is None:
-        raise InputError("--level and --local are for binary pairwise models without zeros")
-    budget = budget_for(time_limit, memory, executor, footprint(instance.model))
-    budget = budget.within(max(budget.remaining - (time.monotonic() - start), 0.0))
-    instance = anchored(instance, budget, choice.allows("exact"))
-    ledger, had_kernels = Ledger(instance.model, budget, width or 0.0), "numba" in sys.modules
-    if on_progress is not None:
-        ledger.on_progress = lambda current: on_progress(current.bounds.printable(), _methods(current))
+    with Session(model, time_limit, memory, choice, executor) as session:
+        if choice.climbs_hierarchy and session.instance.model.as_ising is None:
+            raise InputError("--level and --local are for binary pairwise models without zeros")
+        if solver == "scs":
+            _require_scs()
+        ledger = Ledger(session.instance.model, session.budget, width or 0.0)
+        if on_progress is not None:
+            ledger.on_progress = lambda current: on_progress(current.bounds.printable(), _methods(current))
+        session.improved(ledger, session.remaining)
+        session.notes += session.explanation(ledger)
+        return session.returned(_result(session, ledger))
+
+
+def _require_scs() -> None:
     try:
-        _run(ledger, choice)
-        unbounded = "trivial" in _methods(ledger).values() and not ledger.settled
-        if unbounded and budget.deadline < budget.now() and not had_kernels and "numba" in sys.modules:
-            ledger = ledger.continued(Budget(budget.now() + LOADING, budget.memory, executor))
-            _run(ledger, choice)
-    except KeyboardInterrupt:
-        raise Interrupted(_result(instance, ledger.closed(), choice, start)) from None
-    return _result(instance, ledger.closed(), choice, start)
+        importlib.import_module("scs")
+    except Exception as error:  # one that was built for another NumPy raises all sorts
+        raise Unavailable(f"--solver scs: SCS cannot be imported: {error}") from None
 
 
-def _run(ledger: Ledger, choice: Choice) -> None:
-    run_until_deadline(lambda: schedule.solve(ledger, ledger.budget, choice), ledger.budget, lambda: ledger.settled)
-
-
-def _result(instance: Instance, ledger: Ledger, choice: Choice, start: float) -> Result:
-    bounds = ledger.bounds.printable()
-    silent = [] if ledger.settled else [method for method in choice.methods if method not in ledger.by_method]
-    notes = [
-        f"{method} gave no bound: it does not apply to this model, or not in this time and memory" for method in silent
-    ]
+def _result(session: Session, ledger: Ledger) -> Result:
+    instance, bounds = session.instance, ledger.bounds.printable()
     return Result(
         bounds.lower,
         bounds.upper,
@@ -108,8 +83,8 @@ def _result(instance: Instance, ledger: Ledger, choice: Choice, start: float) ->
         claims=[(claim, claim.verdict(bounds.lower, bounds.upper)) for claim in instance.claims],
         certificate=Certificate.of(instance, LogZ(ledger.proofs)),
         instance=instance if instance.anchor is None else replace(instance, anchor=None),
-        seconds=time.monotonic() - start,
-        notes=tuple(dict.fromkeys(notes + ledger.faults)),
+        seconds=session.budget.now() - session.started,
+        notes=session.all_notes(),
     )
 
 

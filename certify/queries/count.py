@@ -16,6 +16,7 @@ def count(
     executor: Executor | None = None,
 ) -> Solutions:
     """Bound the number of states that no table forbids and that agree with the evidence. Tables hold only 0 and 1."""
-    session, question = Session(model, time_limit, memory, methods, executor), Count()
-    (formula,) = question.models(session.instance)
-    return session.answered(question, [outcome(session.proved(formula, session.remaining))])
+    with Session(model, time_limit, memory, methods, executor) as session:
+        (formula,) = (question := Count()).models(session.instance)
+        ledger = session.proved(formula, session.remaining)
+        return session.answered(question, [outcome(ledger)], about=ledger)

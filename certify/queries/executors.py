@@ -1,5 +1,6 @@
 """Where independent tasks run: in processes of this machine, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -9,12 +10,11 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from certify.checker.passes.slices import cores
 from certify.errors import InputError, Unavailable
+from certify.machine import here
 
 CONNECTING = 10
 """Seconds to wait for a scheduler."""
@@ -38,7 +38,7 @@ def workers(jobs: int | None, scheduler: str | None = None) -> Iterator[tuple[Ex
         try:
             yield processes, jobs
         finally:
-            processes.shutdown(wait=False, cancel_futures=True)
+            processes.shutdown(cancel_futures=True)
 
 
 def _connected(address: str) -> Any:
@@ -60,17 +60,26 @@ class Processes(ThreadPoolExecutor):
 
     def __init__(self, jobs: int) -> None:
         super().__init__(jobs)
-        self._own, self._threads_each = threading.local(), max(1, cores() // jobs)
+        self._own, self._cores_each = threading.local(), max(1, here().cores // jobs)
+        self._processes: list[BaseProcess] = []
+        self._lock, self._killed = threading.Lock(), False
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """No process outlives this. `cancel_futures` also ends the tasks that are running."""
+        super().shutdown(wait=not cancel_futures, cancel_futures=cancel_futures)
+        with self._lock:
+            self._killed = True
+            for process in self._processes:
+                process.kill()
+                process.join()
+        super().shutdown()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return super().submit(self._in_own_process, partial(fn, *args, **kwargs))
 
     def _in_own_process(self, task: Callable[[], Any]) -> Any:
-        if not hasattr(self._own, "pipe"):  # the process ends when this thread does, and drops the pipe
-            context = multiprocessing.get_context("spawn")
-            self._own.pipe, far_end = context.Pipe()
-            with far_end:
-                context.Process(target=_serve, args=(far_end, self._threads_each), daemon=True).start()
+        if not hasattr(self._own, "pipe"):
+            self._own.pipe = self._new_process()
         try:
             self._own.pipe.send(task)
             value, error = self._own.pipe.recv()
@@ -81,6 +90,18 @@ class Processes(ThreadPoolExecutor):
             raise error
         return value
 
+    def _new_process(self) -> Connection:
+        context = multiprocessing.get_context("spawn")
+        pipe, far_end = context.Pipe()
+        with far_end, self._lock:
+            if not self._killed:
+                level = logging.getLogger("certify").getEffectiveLevel()
+                self._processes.append(
+                    context.Process(target=_serve, args=(far_end, self._cores_each, level), daemon=True)
+                )
+                self._processes[-1].start()
+        return pipe
+
 
 def _exit_with_parent() -> None:
     if (parent := multiprocessing.parent_process()) is not None:
@@ -88,10 +109,12 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _serve(pipe: Connection, threads: int) -> None:
+def _serve(pipe: Connection, cores: int, log_level: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    threadpool_limits(threads)
+    here().most_cores = cores
+    logging.basicConfig(format="certify: %(message)s")
+    logging.getLogger("certify").setLevel(log_level)
     with suppress(EOFError, OSError):
         while True:
             task = pipe.recv()
@@ -100,4 +123,3 @@ def _serve(pipe: Connection, threads: int) -> None:
             except Exception as error:
                 reply = None, error
             pipe.send(reply)
-    os._exit(0)  # without waiting for a solver that is still inside BLAS or the compiler

@@ -1,25 +1,22 @@
 """`certify.fit`: an Ising model from data, with its proved likelihood."""
 
 import math
-import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from certify.arrays import Ints
+from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
 from certify.checker.statements.likelihood import LogLikelihood
-from certify.errors import InputError, Unavailable
+from certify.errors import InputError, OutOfTime, TooLarge, Unavailable, Unfinished
 from certify.formats.objects import as_instance
 from certify.formats.observations import read_spins
 from certify.formats.source import unknown
-from certify.model import Ising
 from certify.queries.likelihood import likelihood_in
-from certify.queries.running import budget_for
-from certify.queries.session import Methods, Session
+from certify.queries.session import Interrupted, Methods, Session
 from certify.solvers.fitting import fitted
-from certify.solvers.relaxations.dual import FLOPS, Relaxation, affordable
+from certify.solvers.relaxations.dual import Relaxation, afford
 from certify.solvers.relaxations.quadratic import Elimination
 from certify.solvers.relaxations.spectral import family_of
 
@@ -48,31 +45,46 @@ def fit(
 
     `data` has a column for each spin. All pairs are coupled, or only those that are coupled in the model `graph`.
     """
-    start, budget = time.monotonic(), budget_for(time_limit, memory)
-    methods = methods if isinstance(methods, str) else tuple(methods)
-    Session({"kind": "ising", "n": 0}, time_limit, memory, methods)  # refuses an unknown method at once
     if not 0 <= ridge < math.inf:
         raise InputError(f"ridge is {ridge}; it must be finite and not negative")
-    graph = None if graph is None else as_instance(graph)
-    states = read_spins(data, graph, header)
-    if np.any(states < 0) or states.shape[1] == 0:
-        raise InputError("fitting needs every spin observed in every row")
-    n, budget = states.shape[1], budget.within(budget.remaining / 2)
-    if not affordable(Ising.of_terms(n), Budget(budget.deadline, budget.memory / 2), products=30):
-        raise Unavailable(f"fitting {n:,} spins needs more time or memory")
-    pairs = _pairs(graph, n)
-    with np.errstate(all="ignore"):
-        couplings, fields = fitted(2.0 * states - 1, pairs, _relaxation(bound, n, budget), ridge, budget)
-    converged = budget.remaining > 0
+    if bound not in BOUNDS:
+        raise InputError(unknown("bound", bound, BOUNDS))
+    with Session({"kind": "ising", "n": 0}, time_limit, memory, methods) as session:
+        graph = None if graph is None else as_instance(graph)
+        states = read_spins(data, graph, header)
+        if np.any(states < 0) or states.shape[1] == 0:
+            raise InputError("fitting needs every spin observed in every row")
+        document = _fitted_model(session, states, _pairs(graph, states.shape[1], session.budget), bound, ridge)
+        session.instance = as_instance(document)
+        try:
+            return Fit(**vars(likelihood_in(session, states)), model=document)
+        except Interrupted as interrupted:
+            raise Interrupted(Fit(**vars(interrupted.result), model=document)) from None
+
+
+def _fitted_model(session: Session, states: Ints, pairs: Ints, bound: str, ridge: float) -> dict[str, Any]:
+    """After Ctrl-C, the parameters that had been reached."""
+    n = states.shape[1]
+
+    def descend(budget: Budget) -> tuple[Floats, Floats]:
+        parameters = fitted(2.0 * states - 1, pairs, _relaxation(bound, n, budget), ridge, budget)
+        if budget.remaining == 0:
+            session.notes.append("the time ran out before the fit had converged")
+        return parameters
+
+    job = session.start("fitting", descend, session.remaining / 2)
+    if session.finish(job) is None:
+        raise Unfinished(f"the fit failed: {job.failure}")
+    couplings, fields = job.result
     rows = [[i, j, w] for (i, j), w in zip(pairs.tolist(), couplings.tolist(), strict=True)]
-    document = {"kind": "ising", "n": n, "couplings": rows, "fields": fields.tolist()}
-    session = Session(document, max(time_limit - (time.monotonic() - start), 1e-3), memory, methods)
-    if not converged:
-        session.notes.append("the time ran out before the fit had converged")
-    return Fit(**vars(likelihood_in(session, states)), model=document)
+    return {"kind": "ising", "n": n, "couplings": rows, "fields": fields.tolist()}
 
 
-def _pairs(graph: Any, n: int) -> Ints:
+def _pairs(graph: Any, n: int, budget: Budget) -> Ints:
+    try:
+        afford(n, replace(budget, memory=budget.memory / 2), products=60)
+    except (OutOfTime, TooLarge):
+        raise Unavailable(f"fitting {n:,} spins needs more time or memory") from None
     if graph is None:
         return np.column_stack(np.triu_indices(n, 1))
     spins = graph.base.as_ising
@@ -82,9 +94,7 @@ def _pairs(graph: Any, n: int) -> Ints:
 
 
 def _relaxation(bound: str, n: int, budget: Budget) -> Relaxation:
-    if bound not in BOUNDS:
-        raise InputError(unknown("bound", bound, BOUNDS))
     if bound != "quadratic":
         return family_of(bound)
-    affordable_core = int(math.log2(1 + FLOPS * budget.remaining / 6 / 1000))
+    affordable_core = int(math.log2(1 + budget.speeds.flops * budget.remaining / 6 / 1000))
     return Elimination(np.arange(n), min(n, affordable_core, LARGEST_CORE))

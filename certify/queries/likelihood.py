@@ -36,8 +36,8 @@ def likelihood(
 
     NaN, and every variable that is not among `columns`, is summed out. `header`: a CSV file begins with names.
     """
-    session = Session(model, time_limit, memory, methods, executor)
-    return likelihood_in(session, read_states(data, session.instance, columns, header))
+    with Session(model, time_limit, memory, methods, executor) as session:
+        return likelihood_in(session, read_states(data, session.instance, columns, header))
 
 
 def likelihood_in(session: Session, data: Ints) -> LogLikelihood:
@@ -49,14 +49,16 @@ def likelihood_in(session: Session, data: Ints) -> LogLikelihood:
     whole = session.proved(tally.pruned.shape, session.remaining / (2 if len(tally.rows) else 1))
     require_law(whole.bounds)
     proved: list[Proved] = [outcome(whole)]
-    reserve, last = session.remaining / 5, None  # for trivial bounds, if rows are left when the time is nearly up
-    for k, rest in enumerate(itertools.islice(question.models(instance), 1, None)):
-        if session.remaining == 0:
-            session.notes.append(f"the time ran out with {len(tally.rows) - k:,} distinct rows left unbounded")
-            break
-        spare = session.remaining - reserve
-        seconds = max(spare * tally.repeats[k] / tally.repeats[k:].sum(), SHORTEST) if spare > 0 else 0.0
-        same_hidden = np.array_equal(tally.rows[k] < 0, tally.rows[k - 1] < 0)
-        last = session.proved(rest, seconds, like=last if same_hidden else None)
-        proved.append(outcome(last))
-    return session.answered(question, proved)
+    left, last = int(tally.repeats.sum()), None
+    with session.interruptible():
+        for k, rest in enumerate(itertools.islice(question.models(instance), 1, None)):
+            if session.remaining == 0:
+                session.notes.append(
+                    f"the time ran out with {len(tally.rows) - k:,} distinct rows bounded only trivially"
+                )
+                break
+            seconds, left = max(session.remaining * tally.repeats[k] / left, SHORTEST), left - tally.repeats[k]
+            same_hidden = np.array_equal(tally.rows[k] < 0, tally.rows[k - 1] < 0)
+            last = session.proved(rest, seconds, like=last if same_hidden else None)
+            proved.append(outcome(last))
+    return session.answered(question, proved, about=whole)

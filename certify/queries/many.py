@@ -1,7 +1,6 @@
 """`certify.check_many`: `check` on many models, where one that fails does not stop the rest."""
 
 import os
-import time
 from collections.abc import Generator, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import nullcontext
@@ -12,8 +11,10 @@ from typing import Any
 from certify.errors import InputError, Unfinished
 from certify.formats.load import load, with_options
 from certify.formats.objects import as_instance
-from certify.queries.check import Interrupted, Result, check
+from certify.machine import here
+from certify.queries.check import Result, check
 from certify.queries.executors import workers
+from certify.queries.session import Interrupted
 
 IN_FLIGHT = 32
 """Models on an executor at one time, unless `jobs` says otherwise."""
@@ -81,25 +82,25 @@ def outcomes(
             yield from [task.result() for task in waiting if task.done()]
             raise
         finally:
-            readers.shutdown(wait=False, cancel_futures=True)
+            readers.shutdown(wait=not waiting, cancel_futures=True)
 
 
 def _outcome(
     executor: Executor | None, reading: dict[str, Any], settings: dict[str, Any], number: int, model: Any
 ) -> Outcome:
-    start, is_file = time.monotonic(), isinstance(model, str | os.PathLike)
+    start, is_file = here().clock.now(), isinstance(model, str | os.PathLike)
     name = str(model) if is_file else f"model {number}"
     try:
         instance = load(model, **reading) if is_file else as_instance(model)
         if not is_file:
             instance = with_options(instance, reading["beta"], reading["evidence"])
-        left = max(settings.get("time_limit", 10.0) - (time.monotonic() - start), 1e-3)
+        left = max(settings.get("time_limit", 10.0) - (here().clock.now() - start), 1e-3)
         task = partial(partial(check, instance, **settings), time_limit=left)
         result = task() if executor is None else executor.submit(task).result()
     except Interrupted as interrupted:
-        raise Interrupted(Outcome(name, interrupted.result, None, time.monotonic() - start, number)) from None
+        raise Interrupted(Outcome(name, interrupted.result, None, here().clock.now() - start, number)) from None
     except Exception as error:
         bad_input = isinstance(error, InputError) and not isinstance(error, Unfinished)
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        return Outcome(name, None, cause.removeprefix(f"{name}: "), time.monotonic() - start, number, bad_input)
-    return Outcome(name, result, None, time.monotonic() - start, number)
+        return Outcome(name, None, cause.removeprefix(f"{name}: "), here().clock.now() - start, number, bad_input)
+    return Outcome(name, result, None, here().clock.now() - start, number)

@@ -2,9 +2,8 @@
 
 import math
 import threading
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -18,12 +17,13 @@ from certify.checker.rules.sdp import Sdp
 from certify.checker.statements.map import Best, Map, ceiling, log_weight, sharpened
 from certify.errors import OutOfTime, Rejected
 from certify.queries.session import Methods, Session
+from certify.scheduler.policy import head_start
 from certify.solvers import exact, mini_bucket
 from certify.solvers.annealing import annealed_states, incidence
 from certify.solvers.ledger import EXACT_WIDTH, Ledger
-from certify.solvers.methods import is_dense
-from certify.solvers.relaxations.dual import affordable
+from certify.solvers.relaxations.dual import afford
 from certify.solvers.relaxations.low_rank import sdp_diagonal
+from certify.solvers.shapes import is_dense
 
 COLDNESS = 30.0
 """log Z over the scale exceeds the largest energy by at most the entropy over the scale. The scale makes that so
@@ -42,15 +42,15 @@ def map(
     executor: Executor | None = None,
 ) -> Best:
     """Find a state of large weight that agrees with the evidence, and bound the largest log weight."""
-    session = Session(model, time_limit, memory, methods, executor)
-    search = _Search(session)
-    if session.choice.allows("exact"):
-        session.run(search.max_sum, 0.8 * session.remaining)
-    if not search.settled():
-        search.from_both_sides()
-    (statement, upper), (state, _) = search.bound, search.best
-    statement = msgspec.structs.replace(statement, state=state)
-    return session.finished(statement, statement.conclude(session.instance, upper))
+    with Session(model, time_limit, memory, methods, executor) as session:
+        search = _Search(session)
+        with session.interruptible():
+            search.from_both_sides()
+        session.lanes.stop_all()
+        (statement, upper), (state, _) = search.bound, search.best
+        statement = msgspec.structs.replace(statement, state=state)
+        session.notes += [] if search.settled() else session.advisor.remedies(session.setbacks)
+        return session.finished(statement, statement.conclude(session.instance, upper))
 
 
 class _Search:
@@ -69,30 +69,35 @@ class _Search:
         return self.gap <= EXACT_WIDTH * max(1.0, self.size)
 
     def from_both_sides(self) -> None:
-        """Anneal in one thread throughout, while this one goes through the bounds."""
+        """Max-sum if it is in reach. Annealing runs beside it once it takes long, and beside all the other bounds."""
         session, spins = self.session, self.model.as_ising
-        annealing, pool = replace(session.budget, cancelled=threading.Event()), ThreadPoolExecutor(1)
-        annealer = pool.submit(self.anneal, annealing)
-        try:
-            if session.choice.allows("sdp") and spins is not None:
-                session.run(self.relax, session.remaining / 2, self.settled)
-            sparse = spins is None or not is_dense(spins)
-            if "mini-bucket" in session.choice.methods or (sparse and not session.choice.methods):
-                session.run(self.split, (0.9 if spins is None else 0.5) * session.remaining, self.settled)
-            if not self.settled():
-                scale = min(COLDNESS * self.entropy / min(self.gap, self.size / 10), self.coldest)
-                self._offer_ledger(session.proved(self.model.scaled(scale), session.remaining, "upper"), scale)
-            session.run(lambda _: annealer.result(), session.remaining, self.settled)
-        finally:
-            annealing.cancelled.set()
-            pool.shutdown(wait=False)
+        exactly = (
+            session.start("exact", self.max_sum, 0.8 * session.remaining, 0.8)
+            if session.choice.allows("exact")
+            else None
+        )
+        if exactly is not None:
+            session.wait(exactly, seconds=head_start(session.remaining))
+        if self.settled():
+            return
+        annealing = session.start("annealing", self.anneal, portion=0.2)
+        if exactly is not None:
+            session.finish(exactly)
+        if session.choice.allows("sdp") and spins is not None and not self.settled():
+            session.run("sdp", self.relax, session.remaining / 2, self.settled)
+        sparse = spins is None or not is_dense(spins)
+        if ("mini-bucket" in session.choice.methods or (sparse and not session.choice.methods)) and not self.settled():
+            session.run("mini-bucket", self.split, (0.9 if spins is None else 0.5) * session.remaining, self.settled)
+        if not self.settled():
+            scale = min(COLDNESS * self.entropy / min(self.gap, self.size / 10), self.coldest)
+            self._offer_ledger(session.proved(self.model.scaled(scale), session.remaining, "upper"), scale)
+        session.finish(annealing, self.settled)
 
     def max_sum(self, budget: Budget) -> None:
-        with suppress(Rejected):
-            if planned := exact.plan(self.model, budget, "maximum"):
-                bounds, state = maximum(self.model, planned[0], budget)
-                self._offer(state, Map(tree=planned[0]), bounds.upper)
-                self.gap = 0.0
+        tree, _ = exact.planned(self.model, budget, "maximum")
+        bounds, state = maximum(self.model, tree, budget)
+        self._offer(state, Map(tree=tree), bounds.upper)
+        self.gap = 0.0
 
     def anneal(self, budget: Budget) -> None:
         record, stale = -math.inf, 0
@@ -107,7 +112,8 @@ class _Search:
 
     def relax(self, budget: Budget) -> None:
         spins = self.model.as_ising
-        if spins is not None and affordable(spins, budget, products=30):
+        if spins is not None:
+            afford(spins.n, budget, products=30)
             ledger = Ledger(self.model.scaled(self.coldest), self.session.budget)
             ledger.submit("sdp", Sdp(self.coldest * sdp_diagonal(spins, budget.within(budget.remaining / 2))))
             self._offer_ledger(ledger, self.coldest)

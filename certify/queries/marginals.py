@@ -1,6 +1,5 @@
 """`certify.marginals`: exactly if that is in reach, and otherwise by walks, and by cases where they do better."""
 
-import time
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -15,7 +14,7 @@ from certify.checker.passes import backward
 from certify.checker.question import require_law
 from certify.checker.rules.exact import Exact
 from certify.checker.statements.marginals import Cases, Laws, Marginals, Probabilities, by_variable, shares
-from certify.errors import InputError, OutOfTime, Rejected, TooLarge
+from certify.errors import InputError, OutOfTime, Rejected, TooLarge, Unavailable
 from certify.formats.numbers import Numbers
 from certify.formats.source import unknown
 from certify.queries.session import Methods, Session
@@ -28,8 +27,8 @@ FIRST_CUTOFF, DEEPENING = 0.25, 8.0
 SHORTEST_CASE = 0.02
 """Seconds."""
 
-WRITING = 3e-5
-"""Seconds to put one probability into the answer and print it."""
+STEPS_TO_WRITE = 700
+"""To put one probability into the answer and print it."""
 
 
 def marginals(
@@ -46,13 +45,17 @@ def marginals(
 
     `estimate`, "sum-product" or "logdet", adds point estimates, which are not proved.
     """
-    session = Session(model, time_limit, memory, methods, executor)
+    with Session(model, time_limit, memory, methods, executor) as session:
+        return _marginals(session, pairs, estimate)
+
+
+def _marginals(session: Session, pairs: Iterable[tuple[int, int]], estimate: str | None) -> Probabilities:
     pairs = list(pairs)
     asked = Numbers.of_array(pairs or np.empty((0, 2)), "pairs", 2)
     if len(asked) != 2 * len(pairs):
         raise InputError("each of `pairs` must name two variables")
     laws = Laws(session.instance, asked.whole("the variable", 0, session.instance.n - 1))
-    session.budget = session.budget.within(max(session.remaining - WRITING * laws.starts[-1], session.remaining / 2))
+    session.set_aside(session.budget.speeds.seconds(steps=STEPS_TO_WRITE * laws.starts[-1]))
     estimates = None if estimate is None else _estimates(session, estimate)
     tree = _exact_tree(session, laws) if session.choice.allows("exact") else None
     statement = Marginals(laws.asked.ravel(), tree) if tree is not None else _bounded(session, laws)
@@ -64,14 +67,16 @@ def _exact_tree(session: Session, laws: Laws) -> Exact | None:
 
     def work(budget: Budget) -> None:
         try:
-            if planned := exact.plan(laws.joined, budget, "marginals"):
-                found.append((planned[0], backward.marginals(laws.joined, planned[0], budget)))
+            tree, _ = exact.planned(laws.joined, budget, "marginals")
+            found.append((tree, backward.marginals(laws.joined, tree, budget)))
         except Rejected as reason:
             if str(reason) == backward.NO_MARGINALS:
                 require_law(ZERO)
+            raise
 
-    session.run(work, 0.9 * session.remaining)
+    session.run("exact", work, 0.9 * session.remaining)
     if not found:
+        session.notes += session.advisor.remedies(session.setbacks)
         return None
     laws.narrow_all(found[0][1])
     return found[0][0]
@@ -79,10 +84,12 @@ def _exact_tree(session: Session, laws: Laws) -> Exact | None:
 
 def _bounded(session: Session, laws: Laws) -> Marginals:
     walks = _Walks(laws)
-    session.run(walks.deepen, session.remaining / 8)
-    cases = _cases(session, laws, walks.widths.copy())
+    session.run("walks", walks.deepen, session.remaining / 8)
+    cases: list[Cases] = []
+    with session.interruptible():
+        _add_cases(cases, session, laws, walks.widths.copy())
     walks.open &= _widths(laws, laws.known) > walks.widths / 10  # walks will not catch up with much narrower cases
-    session.run(walks.deepen, 0.97 * session.remaining)
+    session.run("walks", walks.deepen, 0.97 * session.remaining)
     cutoffs, found = walks.best
     laws.narrow(0, found)
     if walks.open.any() and not walks.seconds[1]:
@@ -103,7 +110,7 @@ class _Walks:
 
     def deepen(self, budget: Budget) -> None:
         while self.open.any() and self.cutoff > NARROW**2:
-            start, found = time.monotonic(), self.laws.blank()
+            start, found = budget.now(), self.laws.blank()
             cutoff = self.cutoff / DEEPENING ** self._steps(budget.remaining)
             try:
                 self.laws.walk(cutoff * self.open, budget, found)
@@ -111,7 +118,7 @@ class _Walks:
                 return
             finally:
                 self._keep(found, cutoff)
-            self.cutoff, self.seconds = cutoff, [self.seconds[1], time.monotonic() - start]
+            self.cutoff, self.seconds = cutoff, [self.seconds[1], budget.now() - start]
 
     def _steps(self, remaining: float) -> float:
         """One step deeper or, if the round after it would not fit, as many as will fill the time."""
@@ -135,10 +142,9 @@ def _widths(laws: Laws, bounds: Interval) -> Floats:
     return np.maximum.reduceat(bounds.hi - bounds.lo, laws.starts[:-1])
 
 
-def _cases(session: Session, laws: Laws, widths: Floats) -> list[Cases]:
+def _add_cases(cases: list[Cases], session: Session, laws: Laws, widths: Floats) -> None:
     """Bound log Z with a variable held in each state in turn, for as long as that beats the walks by far."""
-    order = [law for law in np.argsort(-widths, kind="stable").tolist() if widths[law] > 1000 * NARROW]
-    cases: list[Cases] = []
+    order = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths > 1000 * NARROW)].tolist()
     misses, left = 0, int(laws.sizes[order].sum())
     for law in order:
         seconds = 0.7 * session.remaining / left
@@ -149,9 +155,8 @@ def _cases(session: Session, laws: Laws, widths: Floats) -> list[Cases]:
         width = np.max(found.hi - found.lo)
         misses += not (width < widths[law] / 3 or width < widths[law] > 0.5)
         if width < widths[law]:
-            laws.narrow(law, found)
             cases.append(Cases(law, [ledger.proofs for ledger in ledgers]))
-    return cases
+            laws.narrow(law, found)
 
 
 def _estimates(session: Session, name: str) -> list[Floats]:
@@ -162,8 +167,8 @@ def _estimates(session: Session, name: str) -> list[Floats]:
     instance, estimator = session.instance, sum_product if name == "sum-product" else logdet_means
     try:
         found = estimator(instance.model, session.budget.within(session.remaining / 4))
-    except TooLarge:
-        raise InputError(f"the {name} estimate needs more memory for a model of this size") from None
+    except (OutOfTime, TooLarge):
+        raise Unavailable(f"the {name} estimate needs more time or memory for a model of this size") from None
     if not found.converged:
         session.notes.append(f"the {name} estimate did not converge")
     return [column.ravel() for column in by_variable(instance, found.marginals[:, None])]

@@ -1,7 +1,7 @@
 """`certify.sweep`: log Z, energy and entropy against beta."""
 
+import math
 import time
-from collections import deque
 from concurrent import futures
 from typing import Any
 
@@ -12,7 +12,9 @@ from certify.checker.question import require_law
 from certify.checker.statements.sweep import Curves, Sweep
 from certify.formats.observations import read_vector
 from certify.model.instance import Instance
+from certify.queries.executors import Processes
 from certify.queries.session import Methods, Proved, Session, outcome
+from certify.scheduler.advice import WIDE
 from certify.solvers.ledger import Ledger
 
 
@@ -30,11 +32,14 @@ def sweep(
 
     With an `executor`, each beta is one task, and `jobs` says how many tasks it runs at once.
     """
-    session, betas = Session(model, time_limit, memory, methods), read_vector(betas, "betas")
+    with Session(model, time_limit, memory, methods) as session:
+        return _sweep(session, read_vector(betas, "betas"), _Points(session, executor, max(jobs, 1), memory))
+
+
+def _sweep(session: Session, betas: Floats, points: "_Points") -> Curves:
     instance, asked = session.instance, np.unique(betas)
     Sweep(betas, asked).models(instance)  # so that a bad question is refused before any time is spent
     instance.base.scaled(float(asked[0]))
-    points = _Points(session, executor, max(jobs, 1), memory)
     # A slope needs a knot on each side, and the closer the better as long as the bounds on log Z are narrow.
     gap = float(np.diff(asked).min()) if len(asked) > 1 else max(abs(asked[0]), 1.0) / 10
     points.prove(np.concatenate((asked, [asked[0] - gap, asked[-1] + gap])))
@@ -44,6 +49,7 @@ def sweep(
     close = steps < gap / 4
     points.prove(np.concatenate((asked[close] - steps[close], asked[close] + steps[close])), optional=True)
     knots = sorted(points.proved)
+    session.notes += session.advisor.remedies(session.setbacks) if widths.max() > WIDE else []
     return session.answered(Sweep(betas, np.array(knots)), [points.proved[beta] for beta in knots])
 
 
@@ -61,30 +67,32 @@ class _Points:
         new = [beta for beta in np.unique(np.maximum(betas, self.least)).tolist() if beta not in self.proved]
         if self.executor is not None and new:
             self._prove_elsewhere(self.executor, new)
-        left = deque(beta for beta in _coarse_first(new) if beta not in self.proved)
-        shortest = 0.0
-        while left and not (optional and session.remaining == 0):
-            seconds, beta, before = max(session.remaining / len(left), shortest), left.popleft(), session.remaining
-            ledger = self.last = session.proved(session.instance.at_beta(beta).model, seconds, like=self.last)
-            require_law(ledger.bounds)
-            first_try = beta not in self.proved
-            if first_try or ledger.bounds.width < self.proved[beta][1].width:
-                self.proved[beta] = outcome(ledger)
-            if first_try and ledger.upper.proof is None and before - session.remaining > seconds > 0:
-                # Too short to give anything. Fewer points with bounds are better, as convexity fills in the rest.
-                shortest = 1.5 * seconds
-                left.insert(min(2, len(left)), beta)
+        left = [beta for beta in _coarse_first(new) if beta not in self.proved]
+        with session.interruptible():
+            for done, beta in enumerate(left):
+                if optional and session.remaining == 0:
+                    return
+                self._prove_here(beta, session.remaining / (len(left) - done))
+        for beta in () if optional else set(left) - set(self.proved):
+            self._prove_here(beta, 0.0)
+
+    def _prove_here(self, beta: float, seconds: float) -> None:
+        self.last = self.session.proved(self.session.instance.at_beta(beta).model, seconds, like=self.last)
+        require_law(self.last.bounds)
+        self.proved[beta] = outcome(self.last)
 
     def _prove_elsewhere(self, executor: futures.Executor, betas: list[float]) -> None:
         """A point whose task fails is left for this process."""
         session = self.session
         seconds = 0.9 * session.remaining / -(-len(betas) // self.jobs)
-        limits = (seconds, time.time() + 0.95 * session.remaining, self.memory, session.choice.methods)
-        tasks = {executor.submit(_proved_at, session.instance, beta, *limits): beta for beta in betas}
-        try:
-            futures.wait(tasks, session.remaining)
-        except KeyboardInterrupt:
-            session.interrupt()
+        # Our own processes are waited for, so that the time which they spend compiling does not count against them.
+        patience = None if isinstance(executor, Processes) else session.remaining
+        deadline = math.inf if patience is None else time.time() + 0.95 * patience
+        limits, tasks = (seconds, deadline, self.memory, session.choice.methods), {}
+        with session.interruptible():
+            for beta in betas:
+                tasks[executor.submit(_proved_at, session.instance, beta, *limits)] = beta
+            futures.wait(tasks, patience)
         for task, beta in tasks.items():
             if task.cancel() or not task.done():
                 session.notes.append("some points did not come back from the executor in time")
@@ -98,8 +106,8 @@ def _proved_at(
     instance: Instance, beta: float, seconds: float, deadline: float, memory: float, methods: Methods
 ) -> Proved:
     """The deadline is a time of day, because a monotonic clock means nothing on another machine."""
-    session = Session(instance.at_beta(beta), max(min(seconds, deadline - time.time()), 1e-3), memory, methods)
-    return outcome(session.proved(instance.at_beta(beta).model, session.remaining))  # with the caller's anchor
+    with Session(instance.at_beta(beta), max(min(seconds, deadline - time.time()), 1e-3), memory, methods) as session:
+        return outcome(session.proved(instance.at_beta(beta).model, session.remaining))  # with the caller's anchor
 
 
 def _coarse_first(betas: list[float]) -> list[float]:

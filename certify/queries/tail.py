@@ -47,23 +47,18 @@ def tail(
 
     The statistic is "magnetisation" (the sum of the spins), "energy", or the weights a of Σ aᵢxᵢ.
     """
-    session = Session(model, time_limit, memory, methods, executor)
-    instance, question = session.instance, _question(session.instance, statistic, at_least, at_most)
-    question.tilted(instance)  # so that a bad question is refused before any time is spent
-    before = session.remaining
-    whole = session.proved(instance.model, before / 4, "lower")
-    require_law(whole.bounds)
-    search = _Search(session, question, whole)
-    if whole.settled and MANY * (before - session.remaining) < 2 * session.remaining:  # the first is the slowest
-        search.over_all_tilts(search.proved_exponent, session.remaining / 10, MANY)
-    else:
-        guess = search.over_all_tilts(search.guessed_exponent, session.remaining / 8 / SOME, SOME)
-        seconds = session.remaining / 2 / FEW
-        low, high = sorted(guess * factor for factor in DOUBT)
-        _golden_section(lambda tilt: search.proved_exponent(tilt, seconds), low, high, FEW)
-    if not search.tilted.settled:
-        search.proved_exponent(search.question.tilt, session.remaining)
-    return session.answered(search.question, [outcome(whole), outcome(search.tilted)])
+    with Session(model, time_limit, memory, methods, executor) as session:
+        question = _question(session.instance, statistic, at_least, at_most)
+        question.tilted(session.instance)  # so that a bad question is refused before any time is spent
+        before = session.remaining
+        whole = session.proved(session.instance.model, before / 4, "lower")
+        require_law(whole.bounds)
+        search = _Search(session, question, whole)
+        with session.interruptible():
+            # The first is the slowest.
+            search.run(quick=whole.settled and MANY * (before - session.remaining) < 2 * session.remaining)
+        session.notes += [] if search.tilted.settled else session.advisor.remedies(session.setbacks)
+        return session.answered(search.question, [outcome(whole), outcome(search.tilted)])
 
 
 class _Search:
@@ -76,6 +71,18 @@ class _Search:
         has_zeros = question.statistic == "energy" and np.any(self.instance.base.as_factors.values == -np.inf)
         self.least = -self.instance.beta if has_zeros else -math.inf  # zeros have no negative power
 
+    def run(self, quick: bool) -> None:
+        session = self.session
+        if quick:
+            self.over_all_tilts(self.proved_exponent, session.remaining / 10, MANY)
+        else:
+            guess = self.over_all_tilts(self.guessed_exponent, session.remaining / 8 / SOME, SOME)
+            seconds = session.remaining / 2 / FEW
+            low, high = sorted(guess * factor for factor in DOUBT)
+            _golden_section(lambda tilt: self.proved_exponent(tilt, seconds), low, high, FEW)
+        if not self.tilted.settled:
+            self.proved_exponent(self.question.tilt, session.remaining, last=True)
+
     def over_all_tilts(self, exponent: Callable[[float, float], float], seconds: float, trials: int) -> float:
         spread = _spread(self.question, self.instance)
         least = max(-REACH, math.asinh(self.least * spread))
@@ -84,11 +91,11 @@ class _Search:
             / spread
         )
 
-    def proved_exponent(self, tilt: float, seconds: float) -> float:
+    def proved_exponent(self, tilt: float, seconds: float, last: bool = False) -> float:
         if self.session.remaining == 0:
             return math.inf
         trial = msgspec.structs.replace(self.question, tilt=max(tilt, self.least))
-        like = self.tilted if self.tilted.settled else self.whole
+        like = None if last else self.tilted if self.tilted.settled else self.whole
         ledger = self.session.proved(trial.tilted(self.instance), seconds, "upper", like)
         exponent = trial.exponent(self.instance, Bounds(0.0, 0.0), ledger.bounds)  # Z itself is common to all
         if exponent < self.exponent:
@@ -100,7 +107,7 @@ class _Search:
         if self.session.remaining == 0:
             return math.inf
         ledger = Ledger(msgspec.structs.replace(self.question, tilt=tilt).tilted(self.instance), self.session.budget)
-        self.session.run(lambda budget: mean_field.solve(ledger, budget), seconds)
+        self.session.run("guessing the tilt", lambda budget: mean_field.solve(ledger, budget), seconds)
         log_z = ledger.bounds.lower if ledger.bounds.lower > -math.inf else ledger.bounds.upper
         return log_z - tilt * self.question.threshold
 

@@ -17,14 +17,13 @@ from certify.checker.rules.sdp import Sdp
 from certify.checker.rules.truncation import Truncation
 from certify.checker.statements.log_z import LogZ
 from certify.errors import OutOfTime, TooLarge
-from certify.formats.objects import as_instance
 from certify.model import Ising, Model
 from certify.model.instance import Instance
-from certify.queries.running import budget_for, run_until_deadline
+from certify.queries.session import Session
 from certify.rigor.elementary import log
 from certify.rigor.floats import down, up
 from certify.solvers import guarantees
-from certify.solvers.ledger import Ledger, attempt
+from certify.solvers.ledger import Ledger
 
 
 @dataclass
@@ -64,15 +63,20 @@ class Theorems(Bounds):
 
 def theorems(model: Any, *, time_limit: float = 10.0, memory: float = 2.0) -> Theorems:
     """Each theorem whose hypothesis the model meets, with its promised factor and the ratio proved on this model."""
-    instance, budget = as_instance(model), budget_for(time_limit, memory)
-    ledger, spins, found = Ledger(instance.model, budget), instance.model.as_ising, list[Theorem]()
+    with Session(model, time_limit, memory, ()) as session:
+        return session.returned(_theorems(session))
+
+
+def _theorems(session: Session) -> Theorems:
+    instance = session.instance
+    ledger, spins, found = Ledger(instance.model, session.budget), instance.model.as_ising, list[Theorem]()
     if spins is None or spins.n == 0:
         notes = ["the theorems are about Ising models: at least one free spin, pair terms at most, and no zeros"]
     else:
-        run_until_deadline(lambda: attempt("theorems", partial(_carry_out, spins, found), ledger, budget), budget)
+        session.run("theorems", partial(_carry_out, spins, found, ledger))
         notes = [] if found else ["there was no time to try the theorems"]
-    bounds = ledger.closed().bounds.printable()
-    found = [replace(theorem, relaxation=bounds.upper) for theorem in found]  # copies: the worker may still run
+    bounds = ledger.bounds.printable()
+    found = [replace(theorem, relaxation=bounds.upper) for theorem in found]
     notes += [f"{theorem.name}: its rounding needs more time or memory" for theorem in found if theorem.proof is None]
     if found and "sdp" not in ledger.by_method and not _trivially_relaxed(instance.model):
         notes.append("the relaxation needs more time or memory; the trivial upper bound stands in for it")
@@ -84,7 +88,7 @@ def theorems(model: Any, *, time_limit: float = 10.0, memory: float = 2.0) -> Th
         proofs=proofs,
         certificate=Certificate.of(instance, LogZ(proofs)),
         instance=instance,
-        notes=(*notes, *ledger.faults),
+        notes=(*notes, *session.all_notes()),
     )
 
 

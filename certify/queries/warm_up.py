@@ -1,31 +1,32 @@
-"""`certify.warm_up`: compile the kernels now, so that no later run spends its time limit on that."""
+"""`certify.warm_up`: compile the kernels now, so that no later run has to wait for that."""
 
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from certify.checker.budget import Budget
+from certify.errors import Unavailable
 from certify.formats.load import load
+from certify.machine import store
 from certify.queries.generate import generate
 from certify.queries.map import map as best_state
 from certify.queries.marginals import marginals
+from certify.scheduler.catalogue import solvers_of
+from certify.scheduler.choice import Choice
 from certify.solvers import boundary, exact, mini_bucket, reduction
-from certify.solvers.ledger import Ledger, attempt
-from certify.solvers.methods import Choice, solvers_for
+from certify.solvers.ledger import Ledger, Solve
 
-EXERCISE = 0.4
-"""Seconds for a solver to reach its kernels. A run that overshoots was compiling, and is made again."""
+EXERCISE = 0.3
+"""Seconds for a solver to reach its kernels."""
 
 
 def warm_up() -> None:
-    """Run every compiled method on a few generated models. Numba keeps the machine code beside the package."""
+    """Run every compiled method on a few generated models. Raises Unavailable if the machine code cannot be kept."""
     for exercise in _exercises():
-        for _ in range(5):
-            start = time.monotonic()
-            exercise()
-            if time.monotonic() - start < 2 * EXERCISE:
-                break
+        exercise()
+        if store.unsaved:
+            places = " or ".join(map(str, store.folders()))
+            raise Unavailable(f"machine code cannot be written to {places}; set NUMBA_CACHE_DIR to another folder")
 
 
 def _exercises() -> Iterator[Callable[[], object]]:
@@ -33,10 +34,10 @@ def _exercises() -> Iterator[Callable[[], object]]:
     unequal = [float(a != b) for a in range(4) for b in range(4)]
     colouring = potts | {"factors": [{"scope": f["scope"], "table": unequal} for f in potts["factors"]]}
     leafy = potts | {"factors": potts["factors"][:60]}
-    on_tables = Choice(("mean-field", "mini-bucket", "incomplete"))
     for document in (spins, potts, colouring):
-        for solver in solvers_for(load(document).model, on_tables, EXERCISE):
-            yield partial(_run, document, solver, EXERCISE)
+        for solver in solvers_of(load(document).model, Choice()):
+            if solver.method in ("mean-field", "mini-bucket", "incomplete"):
+                yield partial(_run, document, solver.solve, EXERCISE)
     yield partial(_run, generate("grid", 12, coupling=3), boundary.solve, 60)
     yield partial(_run, leafy, reduction.reduced, 60)
     yield partial(_run, generate("regular", 180), lambda ledger, budget: exact.plan(ledger.model, budget), 60)
@@ -45,5 +46,5 @@ def _exercises() -> Iterator[Callable[[], object]]:
     yield partial(best_state, colouring, methods="mini-bucket", time_limit=EXERCISE)
 
 
-def _run(document: dict[str, Any], solve: Callable[..., Any], seconds: float) -> None:
-    attempt("", solve, Ledger(load(document).model, Budget()), Budget().within(seconds))
+def _run(document: dict[str, Any], solve: Solve, seconds: float) -> None:
+    Ledger(load(document).model, Budget()).attempt("", solve, Budget().within(seconds))

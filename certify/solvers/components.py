@@ -1,23 +1,18 @@
 """Solving a disconnected model piece by piece."""
 
 import math
-import time
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from certify.arrays import Ints
 from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
 from certify.checker.proof import Proof
 from certify.checker.rules.product import Product, pieces_of
 from certify.model import Ising, Model
-from certify.solvers.ledger import Ledger, attempt
+from certify.solvers.ledger import Ledger
 from certify.solvers.orders import component_roots
 from certify.solvers.reduction import InnerLedger
-
-Solve = Callable[[Ledger, Budget], None]
 
 TINY_BITS = 16
 """Components with so few states all go into one piece."""
@@ -31,13 +26,12 @@ class PieceLedger(Ledger):
 
     def __init__(self, model: Model, whole: Ledger, width: float = 0.0) -> None:
         super().__init__(model, whole.budget, width)
-        self.rejections, self.faults = whole.rejections, whole.faults
-        self._seconds: dict[int, float] = {}
+        self.setbacks, self._seconds = whole.setbacks, dict[int, float]()
 
     def submit(self, method: str, proof: Proof) -> Bounds:
-        start = time.monotonic()
+        start = self.budget.now()
         bounds = super().submit(method, proof)
-        self._seconds[id(proof)] = time.monotonic() - start
+        self._seconds[id(proof)] = self.budget.now() - start
         return bounds
 
     @property
@@ -45,37 +39,39 @@ class PieceLedger(Ledger):
         return sum(self._seconds.get(id(proof), 0.0) for proof in self.proofs)
 
 
-def solve(ledger: Ledger, budget: Budget, solve: Solve) -> None:
-    """Call `solve` on each piece, smallest first, or on the ledger itself if there is only one."""
-    labels = labels_of(ledger.model)
-    count = int(labels.max(initial=0)) + 1
-    if count == 1 or ledger.settled:
-        solve(ledger, budget)
-        return
-    models, left = list(pieces_of(ledger.model, labels, count)), ledger.model.n
-    pieces = [PieceLedger(model, ledger, ledger.width * model.n / left) for model in models]
+class Pieces:
+    """A ledger for each piece, the smallest first."""
 
-    def product(last: list[Proof]) -> Product:
-        return Product(labels, [piece.proofs for piece in pieces[:-1]] + [last])
+    def __init__(self, whole: Ledger, labels: Ints) -> None:
+        self.whole, self.labels = whole, labels
+        models = pieces_of(whole.model, labels, int(labels.max()) + 1)
+        self.ledgers = [PieceLedger(model, whole, whole.width * model.n / whole.model.n) for model in models]
 
-    def spare() -> float:
-        return max(0.0, budget.remaining - 1.5 * sum(piece.seconds for piece in pieces))
+    @staticmethod
+    def of(whole: Ledger) -> "Pieces | None":
+        labels = labels_of(whole.model)
+        return Pieces(whole, labels) if labels.any() else None
 
-    for piece in pieces[:-1]:
-        attempt(
-            "a piece", solve, piece, budget.within(spare() * min(0.4, max(0.8 * piece.model.n / left, 0.3 / count)))
-        )
-        left -= piece.model.n
-    others = sum((piece.bounds for piece in pieces[:-1]), Bounds(ledger.model.offset, ledger.model.offset))
-    if others.upper > -math.inf:
-        if spare() >= 0.97 * budget.remaining:  # the others are quick to check, so the last can report as it goes
-            inner = InnerLedger(ledger, replace(models[-1], offset=others.upper), product)
-            attempt("a piece", solve, inner, budget.within(spare()))
-        else:
-            attempt("a piece", solve, pieces[-1], budget.within(spare() / 2))
-    methods = [entry.method for piece in pieces for entry in (piece.lower, piece.upper) if entry.proof is not None]
-    if methods:
-        ledger.submit(methods[-1], product(pieces[-1].proofs))
+    @property
+    def seconds(self) -> float:
+        """To check them all again."""
+        return sum(piece.seconds for piece in self.ledgers)
+
+    def last_within_whole(self) -> Ledger | None:
+        """A ledger for the last piece that reports to the whole as it goes. None if the others show that Z = 0."""
+        offset = self.whole.model.offset
+        others = sum((piece.bounds for piece in self.ledgers[:-1]), Bounds(offset, offset))
+        if others.upper == -math.inf:
+            return None
+        return InnerLedger(self.whole, replace(self.ledgers[-1].model, offset=others.upper), self._product)
+
+    def submit(self) -> None:
+        entries = [entry for piece in self.ledgers for entry in (piece.lower, piece.upper) if entry.proof is not None]
+        if entries:
+            self.whole.submit(entries[-1].method, self._product(self.ledgers[-1].proofs))
+
+    def _product(self, last: list[Proof]) -> Product:
+        return Product(self.labels, [piece.proofs for piece in self.ledgers[:-1]] + [last])
 
 
 def labels_of(model: Model) -> Ints:

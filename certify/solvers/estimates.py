@@ -10,7 +10,7 @@ from certify.errors import InputError
 from certify.model import FactorGraph, Model
 from certify.solvers.incidence import Tables
 from certify.solvers.relaxations.cuts import SEPARATORS
-from certify.solvers.relaxations.dual import Dual, affordable
+from certify.solvers.relaxations.dual import Dual, afford
 from certify.solvers.relaxations.spectral import UNIFORM_RADII, optimise
 
 STEPS = (0.5,) * 150 + (0.2,) * 350 + (0.05,) * 2500
@@ -96,8 +96,7 @@ def logdet_means(model: Model, budget: Budget, inequalities: str | None = "pairw
     spins = model.as_ising
     if spins is None:
         raise InputError("the log-determinant estimate is for binary pairwise models without zeros")
-    if not affordable(spins, budget, products=12):
-        raise InputError("the log-determinant estimate needs more time or memory for a model of this size")
+    afford(spins.n, budget, products=12)
     dual = Dual(spins, UNIFORM_RADII)
     optimise(dual, budget, SEPARATORS.get(inequalities), scale=1.0)
     moments = dual.optimum().moments

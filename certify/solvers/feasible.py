@@ -13,11 +13,15 @@ FOUND, IMPOSSIBLE, GAVE_UP = range(3)
 WINDOW = 500
 """How many variables compete for each branching."""
 
+READING = 20
+"""One table entry costs the search as much as so many steps or, once it is compiled, entries."""
+
 
 def feasible_states(tables: Tables, budget: Budget, random: np.random.Generator) -> Iterator[Ints]:
     """Good states of positive weight, one after another until the budget is spent. None if there are none."""
     size, n = tables.size, len(tables.states)
-    search, speed = fitted(_search, size), 1e6 if size <= SMALL else 5e7
+    search, speeds = fitted(_search, size), budget.speeds
+    speed = (speeds.steps if size <= SMALL else speeds.entries) / READING
     conflicts, state = np.ones(n), np.zeros(n, np.int64)
     slot_starts = starts_of(tables.states[tables.scopes])
     patience, temperature = 30.0, 0.01

@@ -1,9 +1,12 @@
 """The best proofs found so far for one model. Everything that enters goes through the checker."""
 
+import math
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +15,8 @@ from certify.checker.budget import Budget
 from certify.checker.proof import Proof, Trivial, check
 from certify.errors import OutOfTime, Rejected, TooLarge
 from certify.model import Model
+
+Failure = TypeVar("Failure", bound=Exception)
 
 EXACT_WIDTH = 1e-9
 """An interval this narrow, relative to max(1, |log Z|), counts as the exact answer."""
@@ -24,6 +29,53 @@ class Entry:
     bounds: Bounds
 
 
+@dataclass
+class Setbacks:
+    rejections: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    shortfalls: dict[str, TooLarge] = field(default_factory=dict)  # for each job that declined, what it lacked
+
+    def attempt(self, name: str, work: Callable[[], object]) -> Exception | None:
+        """Whatever goes wrong in a solver costs width and nothing else. It is put on record, and returned."""
+        try:
+            with np.errstate(all="ignore"):
+                work()
+        except Exception as failure:
+            if isinstance(failure, TooLarge):
+                self.shortfalls[name] = failure
+            elif not isinstance(failure, OutOfTime):
+                self.faults.append(f"{name} stopped: {type(failure).__name__}: {failure}")
+            return _without_frames(failure)
+        return None
+
+
+def _without_frames(failure: Failure) -> Failure:
+    """They would keep the solver's arrays alive."""
+    failure.__context__ = None
+    return failure.with_traceback(None)
+
+
+@dataclass
+class Submissions:
+    """Those of one job of the scheduler."""
+
+    budget: Budget  # for checking them
+    last: dict[str, float] = field(default_factory=dict)  # the last finite bound on each side
+
+
+_submissions: ContextVar[Submissions | None] = ContextVar("submissions", default=None)
+
+
+@contextmanager
+def checked_within(budget: Budget) -> Iterator[Submissions]:
+    """In this block, whatever this thread submits to any ledger is checked within this budget."""
+    token = _submissions.set(submissions := Submissions(budget))
+    try:
+        yield submissions
+    finally:
+        _submissions.reset(token)
+
+
 class Ledger:
     def __init__(
         self,
@@ -32,14 +84,18 @@ class Ledger:
         width: float = 0.0,
         on_progress: Callable[["Ledger"], None] | None = None,
     ) -> None:
-        """`budget` is for checking what is submitted, and `width` is narrow enough."""
-        self.model, self.budget, self.width, self.on_progress = model, budget, width, on_progress
+        """`budget` is for checking what is submitted outside a job, and `width` is narrow enough."""
+        self.model, self._budget, self.width, self.on_progress = model, budget, width, on_progress
         self.lower = self.upper = Entry("trivial", None, check(model, Trivial(), Budget()))
+        self.history = [(-math.inf, self.lower.bounds.width)]  # the time of each entry, and the width after it
         self.memo: dict[str, Any] = {}  # what a solver wants to find again when it is next called
         self.by_method: dict[str, Bounds] = {}
-        self.rejections: list[str] = []
-        self.faults: list[str] = []
-        self._lock, self._closed = threading.Lock(), False
+        self.setbacks, self._lock = Setbacks(), threading.Lock()
+
+    @property
+    def budget(self) -> Budget:
+        """For checking."""
+        return self._budget if (job := _submissions.get()) is None else job.budget
 
     @property
     def bounds(self) -> Bounds:
@@ -61,40 +117,32 @@ class Ledger:
         """Check the proof, keep it if it improves a side, and return what it alone establishes."""
         try:
             entry = Entry(method, proof, check(self.model, proof, self.budget))
-        except Rejected as reason:
-            self.rejections.append(f"{method}: {reason}")
+        except TooLarge as shortfall:
+            self.setbacks.shortfalls[method] = _without_frames(shortfall)
             return Bounds()
-        with self._lock:
-            if self._closed:
-                raise OutOfTime
-            self.by_method[method] = self.by_method.get(method, Bounds()) & entry.bounds
-            if entry.bounds.lower > self.lower.bounds.lower:
-                self.lower = entry
-            if entry.bounds.upper < self.upper.bounds.upper:
-                self.upper = entry
+        except Rejected as reason:
+            self.setbacks.rejections.append(f"{method}: {reason}")
+            return Bounds()
+        self.enter(entry)
+        if (job := _submissions.get()) is not None:
+            job.last |= {side: bound for side, bound in vars(entry.bounds).items() if math.isfinite(bound)}
         if self.on_progress is not None:
             self.on_progress(self)
         return entry.bounds
 
-    def closed(self) -> "Ledger":
-        """Take no more entries, so that the bounds and the proofs that are read next belong together."""
+    def enter(self, entry: Entry) -> None:
+        """Keep what the checker has said about this model."""
+        now = self._budget.now()
         with self._lock:
-            self._closed = True
-        return self
+            self.by_method[entry.method] = self.by_method.get(entry.method, Bounds()) & entry.bounds
+            if entry.bounds.lower > self.lower.bounds.lower:
+                self.lower = entry
+            if entry.bounds.upper < self.upper.bounds.upper:
+                self.upper = entry
+            self.history.append((now, self.bounds.width))
 
-    def continued(self, budget: Budget) -> "Ledger":
-        """A new ledger with these entries, and nothing that a solver which is still running could change."""
-        ledger = Ledger(self.closed().model, budget, self.width, self.on_progress)
-        ledger.lower, ledger.upper, ledger.by_method = self.lower, self.upper, dict(self.by_method)
-        return ledger
+    def attempt(self, name: str, solve: "Solve", budget: Budget) -> None:
+        self.setbacks.attempt(name, lambda: solve(self, budget))
 
 
-def attempt(name: str, solve: Callable[[Ledger, Budget], None], ledger: Ledger, budget: Budget) -> None:
-    """Run a solver. Whatever goes wrong in it costs width and nothing else; a fault is put on record."""
-    try:
-        with np.errstate(all="ignore"):
-            solve(ledger, budget)
-    except (OutOfTime, TooLarge):
-        pass
-    except Exception as error:
-        ledger.faults.append(f"{name} stopped: {type(error).__name__}: {error}")
+Solve = Callable[[Ledger, Budget], object]

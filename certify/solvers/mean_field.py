@@ -64,20 +64,6 @@ def solve(ledger: Ledger, budget: Budget) -> None:
             return
 
 
-def first_guess(ledger: Ledger, budget: Budget) -> None:
-    """For spins, updates of many at a time. It is rough, but there before Numba has loaded."""
-    model = ledger.model.as_ising
-    if model is None or not 0 < len(model.pairs) < GRACE / 10:
-        return
-    random = np.random.default_rng(0)
-    means, (i, j) = random.normal(0, 0.1, model.n), model.pairs.T
-    for _ in range(min(MOST_SWEEPS, GRACE // len(i))):
-        pull = np.bincount(i, model.couplings * means[j], model.n) + np.bincount(j, model.couplings * means[i], model.n)
-        means += (random.random(model.n) < 0.3) * (np.tanh(model.fields + pull) - means)  # all at once would oscillate
-    laws = np.column_stack((1 - means, 1 + means)).ravel() / 2
-    ledger.submit("mean-field", MeanField(shares_of(laws, model.states)))
-
-
 def ascend(graph: Spins | Tables, laws: Floats, budget: Budget) -> float:
     """Improve `laws` in place, and return about their entropy plus their mean energy, offset aside."""
     sweep = fitted(_sweep_spins if isinstance(graph, Spins) else _sweep_tables, graph.size)

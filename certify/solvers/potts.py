@@ -4,7 +4,6 @@ The states are written on spins, and the dual gains a multiplier for each pair o
 """
 
 import itertools
-import time
 
 import numpy as np
 
@@ -15,12 +14,13 @@ from certify.checker.proof import Proof
 from certify.checker.rules.indicators import Indicators
 from certify.checker.rules.potts_sdp import PottsSdp
 from certify.checker.rules.sdp import Sdp
+from certify.machine import here
 from certify.model import FactorGraph
 from certify.solvers.descent import Point, Preconditioner, minimise
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral
 from certify.solvers.relaxations.cuts import Separator
-from certify.solvers.relaxations.dual import FLOPS, Dual, Relaxation
+from certify.solvers.relaxations.dual import Dual, Relaxation
 
 NEWTON = 1500
 """The preconditioner is a full matrix for up to so many variables, and diagonal for the rest."""
@@ -34,10 +34,10 @@ def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None 
     count = int(graph.states.sum())
     if graph.offset == -np.inf or np.any(graph.arities > 2) or count == graph.n:
         return
-    if 60.0 * count**3 > FLOPS * budget.remaining or 200.0 * count**2 > budget.memory:
-        return
+    budget.demand(memory=200.0 * count**2)
+    budget.expect(budget.speeds.seconds(flops=60.0 * count**3))
     if inequalities == "triangle":
-        ledger.faults.append("triangle inequalities are for Ising models; the pairwise ones were used instead")
+        ledger.setbacks.faults.append("triangle inequalities are for Ising models; the pairwise ones were used instead")
     dual = ledger.memo.pop(method, None) or IndicatorDual(graph, spectral.family_of(method), budget)
     ledger.submit(method, spectral.improved(dual, budget, method, inequalities))
     if not dual.hurried:
@@ -96,11 +96,11 @@ class IndicatorDual(Dual):
         return Encoding(multipliers[zeros], np.delete(self.pairs, zeros, axis=0).ravel(), np.delete(multipliers, zeros))
 
     def _evaluate(self, variables: Floats) -> Point | None:
-        start, n, matrix = time.monotonic(), self.n, self.matrix(variables)
+        start, n, matrix = here().clock.now(), self.n, self.matrix(variables)
         optimum = self.relaxation(matrix)
         if optimum is None or not np.isfinite(optimum.value):
             return None
-        self.seconds = time.monotonic() - start
+        self.seconds = here().clock.now() - start
         # Each variable multiplies a product of two of these forms: xᵢ/√2 twice, with a minus, or two indicators.
         forms = np.vstack((np.eye(n, n + 1) / np.sqrt(2), self.affine))
         p, q = np.vstack((np.arange(n).repeat(2).reshape(n, 2), n + self.pairs)).T

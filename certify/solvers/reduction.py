@@ -31,7 +31,7 @@ class InnerLedger(Ledger):
     def __init__(self, outer: Ledger, model: Model, wrap: Callable[[list[Proof]], Proof]) -> None:
         super().__init__(model, outer.budget, outer.width)
         self.outer, self.wrap = outer, wrap
-        self.by_method, self.rejections, self.faults = outer.by_method, outer.rejections, outer.faults
+        self.by_method, self.setbacks = outer.by_method, outer.setbacks
 
     @property
     def bounds(self) -> Bounds:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,8 +17,8 @@ from certify.checker.rules.split import Split, branch, total
 from certify.errors import OutOfTime
 from certify.model import Model
 from certify.solvers import counting, exact, mini_bucket, reduction, structured
-from certify.solvers.components import PieceLedger, Solve, labels_of
-from certify.solvers.ledger import Ledger, attempt
+from certify.solvers.components import PieceLedger, labels_of
+from certify.solvers.ledger import Ledger, Solve
 from certify.solvers.mini_bucket.influence import couplings_of
 
 DEEPEST = MAX_DEPTH - 20
@@ -41,7 +40,7 @@ QUICK = (
 def quick_bounds(ledger: Ledger, budget: Budget) -> None:
     """What leaves get unless the caller says otherwise."""
     for solver, share in QUICK:
-        attempt("search", solver, ledger, budget.within(share * budget.remaining))
+        ledger.attempt("search", solver, budget.within(share * budget.remaining))
 
 
 class Node:
@@ -69,7 +68,7 @@ class Node:
         return any(child.is_open for child in self.children) if self.children else self.depth < DEEPEST
 
     def expand(self, budget: Budget) -> None:
-        start, model = time.monotonic(), self.own.model
+        start, model = budget.now(), self.own.model
         labels = labels_of(model)
         self.multiplies = bool(labels.any())
         if self.multiplies:
@@ -79,7 +78,7 @@ class Node:
             self.rule = partial(Split, variable)
             models = [branch(model, variable, state, budget) for state in range(model.states[variable])]
         self.children = [Node(part, self.own, self.depth + 1) for part in models]
-        self.seconds_to_expand = time.monotonic() - start
+        self.seconds_to_expand = budget.now() - start
 
     def update(self) -> None:
         parts, offset = [child.bounds for child in self.children], self.own.model.offset
@@ -123,10 +122,10 @@ class Search:
             spare = budget.remaining - 1.5 * checking
             if spare <= (seconds if self.spent else 0):
                 break
-            start = time.monotonic()
+            start = budget.now()
             with suppress(OutOfTime):
                 self._step(seconds, budget.within(spare / 2))
-            self.spent, since = self.spent + (took := time.monotonic() - start), since + took
+            self.spent, since = self.spent + (took := budget.now() - start), since + took
             if since > 10 * checking:
                 self._submit()
                 since = 0.0
@@ -141,7 +140,7 @@ class Search:
         starved = leaf.own.upper.proof is None and leaf.seconds_given < 8 * seconds
         if leaf.seconds_given < seconds / 4 or starved:
             leaf.seconds_given = max(seconds, 2 * leaf.seconds_given)
-            attempt("search", self.leaves, leaf.own, budget.within(leaf.seconds_given))
+            leaf.own.attempt("search", self.leaves, budget.within(leaf.seconds_given))
         else:
             leaf.expand(budget)
         for node in reversed(path):

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 import certify
 from certify.cli.output import interval_text
-from certify.solvers.methods import METHODS
+from certify.scheduler.choice import METHODS
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
 

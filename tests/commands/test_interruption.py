@@ -15,7 +15,7 @@ import pytest
 import certify
 from certify.cli import interruption
 from certify.queries import many
-from certify.queries.check import Interrupted
+from certify.queries.session import Interrupted
 
 pytestmark = pytest.mark.usefixtures("folder")
 

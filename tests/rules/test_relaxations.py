@@ -128,7 +128,7 @@ def test_arbitrary_witnesses_are_rejected_or_true(document, seed, size):
     ledger = Ledger(model, Budget())
     for proof in proofs:
         assert oracle.contains(ledger.submit("forged", proof), truth), proof
-    assert len(ledger.rejections) <= 1  # only a failed Cholesky factorisation; other defects are charged
+    assert len(ledger.setbacks.rejections) <= 1  # only a failed Cholesky factorisation; other defects are charged
 
 
 def floats(*values):

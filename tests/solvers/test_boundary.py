@@ -138,7 +138,7 @@ def test_the_solver_settles_a_shuffled_lattice_and_its_certificate_verifies(fami
     ledger = Ledger(instance.model, Budget())
     boundary.solve(ledger, Budget().within(60))
     assert ledger.settled
-    assert ledger.rejections == []
+    assert ledger.setbacks.rejections == []
     again = certify.verify(instance, Certificate.decode(Certificate.of(instance, LogZ(ledger.proofs)).encode()))
     assert (again.lower, again.upper) == pytest.approx((ledger.bounds.lower, ledger.bounds.upper), abs=1e-10)
 
@@ -156,7 +156,7 @@ from certify.checker.budget import Budget
 from certify.solvers import boundary, ledger
 book = ledger.Ledger(certify.load(certify.generate("regular", 200)).model, Budget())
 boundary.solve(book, Budget())
-assert not book.proofs and not book.rejections and "numba" not in sys.modules
+assert not book.proofs and not book.setbacks.rejections and "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

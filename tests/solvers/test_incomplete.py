@@ -111,14 +111,14 @@ def test_a_later_call_carries_on(solve):
     for _ in range(2):
         incomplete.solve(ledger, Budget().within(60))
     assert ledger.settled
-    assert ledger.rejections == []
+    assert ledger.setbacks.rejections == []
 
 
 def test_zeros_are_left_to_other_methods():
     model = certify.load({"kind": "factors", "states": [2, 2], "factors": [{"scope": [0, 1], "table": [0, 1, 2, 3]}]})
     ledger = Ledger(model.model, Budget())
     incomplete.solve(ledger, Budget())
-    assert ledger.proofs == ledger.rejections == []
+    assert ledger.proofs == ledger.setbacks.rejections == []
     with pytest.raises(Rejected, match="zeros"):
         check(model.model, Incomplete("upper", np.arange(2), 2), Budget())
 

@@ -172,7 +172,7 @@ def test_a_plan_keeps_to_the_memory():
     ledger = Ledger(certify.load(certify.generate("lattice", 5, seed=1)).model, budget)
     mini_bucket.solve(ledger, budget)
     assert ledger.upper.method == "mini-bucket"
-    assert ledger.rejections == []
+    assert ledger.setbacks.rejections == []
 
 
 def test_a_certificate_survives_json():

@@ -1,6 +1,5 @@
 """Running the slices of a contraction: here, on threads, or on the user's executor."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from typing import TypeVar
 
 from certify.checker.budget import Budget
 from certify.checker.passes.network import Tree
+from certify.machine.threads import Threads, limit_this_thread
 from certify.rigor.floats import require_ieee
 
 Result = TypeVar("Result")
@@ -19,24 +19,18 @@ MAX_TASKS = 256
 """On an executor. Each is sent its own copy of the shared tensors."""
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def over_slices(task: Task[Result], tree: Tree, shared: int, each: int, budget: Budget) -> Iterator[Result]:
     """The results of `task` on runs of slice numbers that cover every slice once.
 
     `shared` bytes are in use throughout, and a running task needs `each` more. The task must be picklable and pure.
     """
     budget.demand(memory=shared + each)
-    threads = int(min(cores(), tree.slices, (budget.memory - shared) / max(each, 1)))
+    threads = int(min(budget.machine.cores, tree.slices, (budget.memory - shared) / max(each, 1)))
     if budget.executor is not None and tree.slices > 1:
         remote = partial(_elsewhere, task, time.time() + budget.remaining, budget.memory)
         yield from _gathered(budget.executor, remote, tree.slices, min(tree.slices, MAX_TASKS), budget)
     elif threads > 1:
-        from threadpoolctl import threadpool_limits
-
-        with threadpool_limits(cores() // threads), ThreadPoolExecutor(threads) as pool:
+        with Threads(), ThreadPoolExecutor(threads, initializer=limit_this_thread) as pool:
             yield from _gathered(pool, partial(_checked, task, budget), tree.slices, threads, budget)
     else:
         yield task(range(tree.slices), budget)

@@ -5,7 +5,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.checker.bounds import Bounds
@@ -14,6 +13,7 @@ from certify.checker.passes.bits import in_bits
 from certify.checker.passes.chain import LARGEST_BOND, WIDEST_CENTRE, Chain
 from certify.checker.proof import FactorRule, require_distinct, require_length
 from certify.errors import require
+from certify.machine.threads import Threads
 from certify.model import FactorGraph
 from certify.rigor.elementary import LN2, LN2_NEAREST, exp, exp_near, log
 from certify.rigor.intervals import Interval
@@ -45,7 +45,7 @@ class Boundary(FactorRule, frozen=True, tag="boundary"):
         norms = log_norms(graph, steps, sizes, self.kept, float(self.price), half)
         budget.demand(memory=16.0 * self.bond**2 * (sizes.max() + 2 ** (WIDEST_CENTRE + 2)))
         importlib.import_module("scipy.linalg")  # now, so that the limit reaches its BLAS too
-        with threadpool_limits(1):  # on these small matrices, threads take three times as long
+        with Threads():  # on these small matrices, threads take three times as long
             chain, distances, exponents = self.sweep(graph, steps, last, norms, budget)
 
         value = float(chain.centre[0, 0])

@@ -17,7 +17,6 @@ from certify.checker.budget import Budget
 from certify.checker.certificate import Statement
 from certify.checker.passes import backward
 from certify.checker.passes.network import is_symmetric
-from certify.checker.passes.slices import cores
 from certify.checker.proof import Proof, Witness, check_all, require_length
 from certify.checker.question import Answer, rejecting_bad_input, require_law
 from certify.checker.rules.exact import Exact
@@ -138,7 +137,7 @@ class Laws:
                 joint, part = walker.pair(self.scope(law), cutoffs[law], budget), slice(*self.starts[law : law + 2])
                 found.lo[part], found.hi[part] = joint.lo, joint.hi
 
-        lanes = min(cores(), 8)
+        lanes = budget.machine.cores
         with ThreadPoolExecutor(lanes) as pool:
             list(pool.map(work, range(lanes)))
 

@@ -5,7 +5,6 @@ Rounding sets a floor to the tolerance, so at strong coupling most of the time g
 """
 
 import math
-import time
 
 from msgspec.structs import replace
 
@@ -13,7 +12,7 @@ from certify.checker.budget import Budget
 from certify.checker.rules.boundary import Boundary
 from certify.checker.rules.incomplete import Incomplete
 from certify.model import FactorGraph
-from certify.solvers.boundary.bonds import affordable_bond
+from certify.solvers.boundary.bonds import SMALLEST_BOND, Bonds
 from certify.solvers.boundary.layout import Layout
 from certify.solvers.boundary.loans import loans
 from certify.solvers.incomplete.ladder import Ladder
@@ -29,7 +28,7 @@ NORMS_COST = 3.0
 """Bounding the rest of the model at every step takes this many times as long as one pass."""
 
 
-def sweep(ledger: Ledger, budget: Budget, spins: FactorGraph, layout: Layout) -> None:
+def sweep(ledger: Ledger, spins: FactorGraph, layout: Layout, bonds: Bonds, budget: Budget) -> None:
     n, upper = spins.n, Incomplete("upper", layout.order[::-1].copy(), CHEAP)
     crude = ledger.submit("incomplete", upper) & ledger.submit("incomplete", replace(upper, side="lower"))
     if ledger.settled or not crude.width < math.inf:
@@ -56,11 +55,11 @@ def sweep(ledger: Ledger, budget: Budget, spins: FactorGraph, layout: Layout) ->
     proof = Boundary(layout.order, layout.places, *loans(spins, layout, budget), 1, tolerance, upper.kept, upper.price)
     seconds, narrowest, norms = 0.0, math.inf, NORMS_COST * pass_seconds
     while not ledger.settled and budget.remaining > 2 * seconds:
-        start, bond = time.monotonic(), affordable_bond(proof, spins, 0.6 * (budget.remaining - norms), budget.memory)
-        if bond == 0:
+        start, bond = budget.now(), bonds.largest(0.6 * (budget.remaining - norms), budget.memory)
+        if bond < SMALLEST_BOND:
             return
         width = ledger.submit("incomplete", replace(proof, bond=bond)).width
         if not width < narrowest / 3 or proof.tolerance == FLOOR:
             return
-        seconds, narrowest = time.monotonic() - start, width
+        seconds, narrowest = budget.now() - start, width
         proof = replace(proof, tolerance=max(proof.tolerance * min(goal / width / 3, 1.0), FLOOR))

@@ -1,15 +1,16 @@
-"""How long the checker takes over a merge. The figures are for one core of an ordinary machine."""
+"""How long the checker takes over a merge, on one core."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from certify.arrays import Floats
 from certify.checker.passes.network import Network
 from certify.checker.passes.support import owners
+from certify.machine.speeds import Speeds
 
-MERGE_SECONDS = 1.8e-5
-"""Python's part."""
+Purpose = Literal["log_z", "marginals", "maximum"]
 
 CACHED_BITS = 20
 """Entries of larger tensors cost more."""
@@ -24,18 +25,24 @@ class Prices:
     product: float  # seconds for a multiplication and an addition, or their like
     passes: float  # the cost of the whole, in forward passes
     exponentiates: bool
+    speeds: Speeds
+
+    @staticmethod
+    def of(purpose: Purpose, speeds: Speeds) -> "Prices":
+        if purpose == "maximum":  # which BLAS cannot do
+            return Prices(3.6 / speeds.entries, 1.1 / speeds.entries, 1.5, False, speeds)
+        entries, passes = (2.7, 1.0) if purpose == "log_z" else (3.6, 3.0)
+        return Prices(entries / speeds.entries, 1.25 / speeds.flops, passes, True, speeds)
+
+    @property
+    def merge(self) -> float:
+        """Seconds for Python's part."""
+        return 430 / self.speeds.steps
 
     @property
     def wide(self) -> "Prices":
         """When every entry has an exponent of its own."""
-        return replace(self, entry=2.5e-8, product=6e-9)
-
-
-PRICES = {
-    "log_z": Prices(3e-9, 5e-11, 1.0, True),
-    "marginals": Prices(4e-9, 5e-11, 3.0, True),
-    "maximum": Prices(4e-9, 1.2e-9, 1.5, False),
-}
+        return replace(self, entry=22 / self.speeds.entries, product=5.4 / self.speeds.entries)
 
 
 def table_seconds(widths: Floats, spans: Floats, swings: Floats, prices: Prices) -> Floats:

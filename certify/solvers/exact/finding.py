@@ -2,30 +2,23 @@
 
 import itertools
 import math
-import sys
-import time
 
 import numpy as np
 
 from certify.checker.budget import Budget
 from certify.checker.passes.network import Network
-from certify.checker.passes.slices import cores
 from certify.solvers.exact.costs import MAX_SWING, Prices, swings_of, table_seconds
 from certify.solvers.exact.trees import Draft, three_way_tree, tree_of_order
 from certify.solvers.orders import graph_of_scopes, greedy_order, sweep_order
 
-NUMBA_SECONDS = 0.4
-"""Loading the annealer from the cache."""
-
-COMPILE_SECONDS = 1.5
+GREEDY_STEPS = 1.2e6
+"""Further greedy orders are tried for no longer than this."""
 
 SEARCH_SHARE = 0.25
 """Of the budget, at most."""
 
 MAX_BIT_SETS = 2e8
 """Tables times variables, beyond which a sweep of the annealer is too slow to be of use."""
-
-ANNEALER = "certify.solvers.exact.annealer"
 
 
 def work_seconds(tree: Draft, prices: Prices) -> float:
@@ -36,13 +29,14 @@ def work_seconds(tree: Draft, prices: Prices) -> float:
 
 def found_tree(network: Network, prices: Prices, max_width: float, budget: Budget) -> Draft | None:
     """None if even the first greedy order is wider than `max_width`."""
-    started, states = time.thread_time(), network.graph.states.tolist()
+    worked = budget.machine.clock.worked
+    started, states = worked(), network.graph.states.tolist()
     graph = graph_of_scopes(network.graph.n, network.scopes)
     first = greedy_order(graph, states, fill=False, max_width=max_width, budget=budget)
     best = tree_of_order(network, first.variables, max_width + 1) if first.width <= max_width else None
     if best is None:
         return None
-    one_try, search = time.thread_time() - started, budget.within(SEARCH_SHARE * budget.remaining)
+    one_try, search = worked() - started, budget.within(SEARCH_SHARE * budget.remaining)
     if np.mean(swings_of(network, prices)[network.degrees > 0] * first.width > 1.5 * MAX_SWING) > 0.5:
         prices = prices.wide
 
@@ -59,11 +53,12 @@ def found_tree(network: Network, prices: Prices, max_width: float, budget: Budge
             best = dense
     swept = tree_of_order(network, sweep_order(graph), max_width)
     if swept is not None and seconds(swept) < seconds(best):
-        if 10 * cores() * budget.remaining < seconds(swept) < seconds(best) / 100:
+        if 10 * budget.machine.cores * budget.remaining < seconds(swept) < seconds(best) / 100:
             return swept  # a lattice, on which no search gains enough
         best = swept
     for seed in itertools.count():
-        if time.thread_time() - started > min(seconds(best) / 4, NUMBA_SECONDS / 8 if seed else search.remaining):
+        allowed = prices.speeds.seconds(steps=GREEDY_STEPS) if seed else search.remaining
+        if worked() - started > min(seconds(best) / 4, allowed):
             break
         order = greedy_order(graph, states, seed=seed, max_width=max_width, budget=budget)
         tree = tree_of_order(network, order.variables, max_width)
@@ -76,23 +71,23 @@ def found_tree(network: Network, prices: Prices, max_width: float, budget: Budge
 
 def _improved(network: Network, tree: Draft, prices: Prices, budget: Budget) -> Draft:
     """Anneal, each time for longer, while that is likely to pay."""
-    seconds, loaded = work_seconds(tree, prices) / min(cores(), 2), ANNEALER in sys.modules
-    sweep_seconds = len(tree.pairs) * (6e-8 + 4e-11 * network.graph.n)
+    now, sharing, loading = budget.now, min(budget.machine.cores, 2), budget.machine.seconds_to_load_kernels
+    seconds = work_seconds(tree, prices) / sharing
+    sweep_seconds = prices.speeds.seconds(entries=len(tree.pairs) * (54 + network.graph.n / 28))
     if len(tree.pairs) * network.graph.n > MAX_BIT_SETS or seconds < 500 * sweep_seconds:
         return tree
-    if not loaded and (seconds < NUMBA_SECONDS or budget.remaining < COMPILE_SECONDS):
+    if seconds < loading or budget.remaining < 3 * loading:
         return tree
     from certify.solvers.exact.annealer import annealed
 
-    if not loaded:
-        annealed(network, tree, prices, 1, 0, budget)  # so that compiling is not taken for the cost of sweeps
+    annealed(network, tree, prices, 1, 0, budget)  # so that loading is not taken for the cost of sweeps
     search = budget.within(SEARCH_SHARE * budget.remaining)
     sweeps = 200
     while sweeps * sweep_seconds < min(seconds / 2, search.remaining):
-        started, before = time.thread_time(), seconds
+        started, before = now(), seconds
         tree = min(tree, annealed(network, tree, prices, sweeps, sweeps, budget), key=lambda t: work_seconds(t, prices))
-        seconds = work_seconds(tree, prices) / min(cores(), 2)
+        seconds = work_seconds(tree, prices) / sharing
         if seconds > budget.remaining * min(max(before / seconds, 1.2), 10) ** 3:
             break  # three more gains like the last would not be enough
-        sweep_seconds, sweeps = (time.thread_time() - started) / sweeps, 3 * sweeps
+        sweep_seconds, sweeps = (now() - started) / sweeps, 3 * sweeps
     return tree

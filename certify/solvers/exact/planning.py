@@ -1,28 +1,25 @@
 """From a model and a budget to a witness that the checker can finish with."""
 
 import math
-import time
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
 from certify.checker.budget import MAX_WORK, Budget
 from certify.checker.passes import backward, contraction, maximum
-from certify.checker.passes.network import BYTES_KEPT, BYTES_WORKING, Network, Tree, is_symmetric
-from certify.checker.passes.slices import cores
+from certify.checker.passes.network import BYTES_KEPT, BYTES_WORKING, MAX_ENERGY, Network, Tree, is_symmetric
 from certify.checker.passes.support import BYTES_PER_READING
 from certify.checker.passes.tensors import BLOCK, contracted
 from certify.checker.rules.exact import Exact
-from certify.errors import OutOfTime, Rejected
+from certify.errors import OutOfTime, TooLarge
+from certify.machine.threads import Threads
 from certify.model import FactorGraph, Ising, Model
-from certify.solvers.exact.costs import MAX_SWING, MERGE_SECONDS, PRICES, Prices, swings_of
+from certify.rigor.floats import magnitude
+from certify.solvers.exact.costs import MAX_SWING, Prices, Purpose, swings_of
 from certify.solvers.exact.finding import found_tree, work_seconds
 from certify.solvers.exact.screening import has_dense_core, has_wide_ball, some_edges
 from certify.solvers.exact.slicing import MAX_SPAN, Slicer, Slicing
 from certify.solvers.exact.trees import Draft, depth_first, reordered
-
-Purpose = Literal["log_z", "marginals", "maximum"]
 
 MEMORY_NEEDED = {
     "log_z": contraction.memory_needed,
@@ -39,63 +36,77 @@ GREEDY_EXCESS = 15
 EXECUTOR_WORKERS = 8
 """An executor does not say how many workers it has, so slices are made for this many."""
 
+TOO_WIDE = "the graph is too wide"
 NONE = np.empty(0, np.int64)
 
 
 def plan(model: Model, budget: Budget, purpose: Purpose = "log_z") -> tuple[Exact, float] | None:
-    """A proof and the seconds that checking it should take, or None if none was found that fits the budget.
+    """As `planned`, for a caller that does not ask why there is none."""
+    try:
+        return planned(model, budget, purpose)
+    except (OutOfTime, TooLarge):
+        return None
+
+
+def planned(model: Model, budget: Budget, purpose: Purpose = "log_z") -> tuple[Exact, float]:
+    """A proof and the seconds that checking it should take. Raises TooLarge, with what it would need if that is known.
 
     `purpose` names the pass that the proof is for, since their needs differ.
     """
-    try:
-        return _planned(model, budget, purpose)
-    except (OutOfTime, Rejected):
-        return None
-
-
-def _planned(model: Model, budget: Budget, purpose: Purpose) -> tuple[Exact, float] | None:
-    prices = PRICES[purpose]
+    prices = Prices.of(purpose, budget.speeds)
     max_span = math.log2(1 + min(MAX_WORK, _workers(budget) * budget.remaining / prices.product))
-    if isinstance(model, Ising) and _hopeless(model, prices, max_span + 1, budget):
-        return None
+    if isinstance(model, Ising):
+        _screen(model, prices, max_span + 1, budget)
+    if magnitude(model.as_factors.largest_terms) > MAX_ENERGY:
+        raise TooLarge("the energies are too large")
     graph = model.as_factors
     mirror, rounds = _mirror(graph), _rounds(graph, budget)
     network = Network.of(graph, mirror, rounds, budget)
     if network is None or len(network.scopes) == 0:
         return Exact(NONE, NONE, 0, rounds, mirror), 0.0
-    if not isinstance(model, Ising) and _hopeless(network.graph, prices, max_span, budget):
-        return None
+    if not isinstance(model, Ising):
+        _screen(network.graph, prices, max_span, budget)
     # The excess shrinks to nothing as the width nears that of the whole model, where no order is better than another.
     bits = np.log2(network.graph.states[network.degrees > 0]).sum()
     tree = found_tree(network, prices, (max_span + GREEDY_EXCESS) / (1 + GREEDY_EXCESS / bits), budget)
-    if tree is None or work_seconds(tree, prices) > 2 * _workers(budget) * budget.remaining:
-        return None
+    if tree is None:
+        raise TooLarge(TOO_WIDE)
+    if (least := work_seconds(tree, prices) / _workers(budget)) > 2 * budget.remaining:
+        budget.expect(MARGIN * least)
 
-    seconds = work_seconds(tree, prices) + prices.passes * MERGE_SECONDS * len(tree.pairs)
+    seconds = work_seconds(tree, prices) + prices.passes * prices.merge * len(tree.pairs)
     if _is_light(network, tree, prices, budget):
         proof = Exact(reordered(tree.pairs, depth_first(tree.pairs)).ravel(), NONE, len(tree.pairs), rounds, mirror)
     else:
         slicer = Slicer(network, tree, prices, _workers(budget), budget.memory)
         slicing = _fitted(network, slicer, purpose, budget)
-        if slicing is None:
-            return None
         proof, seconds = Exact(*slicer.witness(slicing), rounds, mirror), slicing.seconds
         in_doubt = budget.remaining / 4 < seconds < 2 * budget.remaining
         if in_doubt and prices.exponentiates and slicing.slices >= 16:
             seconds = prices.passes * _rehearsed(network, proof, budget)
-    return (proof, float(seconds)) if MARGIN * seconds < budget.remaining else None
+    budget.expect(MARGIN * seconds)
+    return proof, float(seconds)
 
 
 def _workers(budget: Budget) -> int:
-    return cores() if budget.executor is None else max(cores(), EXECUTOR_WORKERS)
+    return max(budget.machine.cores, 1 if budget.executor is None else EXECUTOR_WORKERS)
 
 
-def _hopeless(model: Model, prices: Prices, max_span: float, budget: Budget) -> bool:
-    tables = len(model.pairs) + np.count_nonzero(model.fields) if isinstance(model, Ising) else len(model.arities)
-    if tables * MERGE_SECONDS * (1 + MARGIN * prices.passes) > budget.remaining:  # planning is about one more pass
-        return True
+def _screen(model: Model, prices: Prices, max_span: float, budget: Budget) -> None:
+    """Raise TooLarge if a glance shows that no tree will do."""
     edges = model.pairs if isinstance(model, Ising) else some_edges(model)
-    return has_dense_core(edges, model.states, max_span) or has_wide_ball(edges, model.states, max_span + GREEDY_EXCESS)
+    if has_dense_core(edges, model.states, max_span):
+        bits = np.log2(model.states[np.bincount(edges.ravel(), minlength=model.n) > 0]).sum()
+        if bits < max_span + GREEDY_EXCESS:  # nearly all of it is in the core, so that every state is one product
+            mirrored = isinstance(model, Ising) and not model.fields.any()
+            budget.expect(MARGIN * prices.passes * prices.product * 2 ** (bits - mirrored) / _workers(budget))
+        raise TooLarge(TOO_WIDE)
+    tables = len(model.pairs) + np.count_nonzero(model.fields) if isinstance(model, Ising) else len(model.arities)
+    seconds = tables * prices.merge * (1 + MARGIN * prices.passes)  # planning is about one more pass
+    if seconds > budget.remaining:
+        raise TooLarge("it has too many tables")
+    if has_wide_ball(edges, model.states, max_span + GREEDY_EXCESS):
+        raise TooLarge(TOO_WIDE)
 
 
 def _mirror(graph: FactorGraph) -> int | None:
@@ -117,35 +128,38 @@ def _is_light(network: Network, tree: Draft, prices: Prices, budget: Budget) -> 
     sizes = np.exp2(tree.widths)
     memory = 2 * (BYTES_KEPT * sizes.sum() + BYTES_WORKING * (3 * sizes.max() + BLOCK))
     plain = max(tree.spans) < 14 or max(tree.spans) * swings_of(network, prices).max() < MAX_SWING
-    return plain and memory < budget.memory and work_seconds(tree, prices) < 0.05 + MERGE_SECONDS * len(tree.pairs)
+    return plain and memory < budget.memory and work_seconds(tree, prices) < 0.05 + prices.merge * len(tree.pairs)
 
 
-def _fitted(network: Network, slicer: Slicer, purpose: Purpose, budget: Budget) -> Slicing | None:
+def _fitted(network: Network, slicer: Slicer, purpose: Purpose, budget: Budget) -> Slicing:
     """The fastest slicing that fits, either with a slice on every core or, failing that, with one at a time."""
-    slicing, cramped = slicer.fastest(), None
+    slicing = fastest = slicer.fastest()
+    cramped = None
     while slicing.seconds < (cramped.seconds if cramped else 2 * budget.remaining):
         if slicing.span <= MAX_SPAN and BYTES_KEPT * 2**slicing.bulk < budget.memory:
             tree = Tree.of(network, *slicer.witness(slicing), replace(budget, memory=math.inf))
             shared, each = MEMORY_NEEDED[purpose](tree)
-            if shared + each * min(cores(), slicing.slices) <= budget.memory:
+            if shared + each * min(budget.machine.cores, slicing.slices) <= budget.memory:
                 return slicing
             if shared + each <= budget.memory and cramped is None:
                 cramped = replace(slicing, seconds=slicing.alone)
         if (smaller := slicer.smaller(slicing)) is None:
             break
         slicing = smaller
+    if cramped is None:
+        budget.expect(MARGIN * fastest.seconds)
+        budget.demand(memory=(BYTES_KEPT + BYTES_WORKING) * 3 * 2**slicing.bulk)
+        raise TooLarge("no way of slicing it fits the time and the memory")
     return cramped
 
 
 def _rehearsed(network: Network, proof: Exact, budget: Budget) -> float:
     """Seconds for log Z on this machine as it is now, from the time of one slice on one core."""
-    from threadpoolctl import threadpool_limits
-
     tree = Tree.of(network, proof.merges, proof.sliced, proof.shared, budget)
-    trial, started = budget.within(budget.remaining / 5), time.monotonic()
+    trial, started = budget.within(budget.remaining / 5), budget.now()
     tensors = contraction.leaves(network, contraction.weights(network))
     contraction.merged(tensors, tree.shared, contracted, trial)
-    shared = time.monotonic()
-    with threadpool_limits(1):
+    shared = budget.now()
+    with Threads():
         contraction.merged(contraction.sliced(tensors, tree.held(0)), tree.repeated, contracted, trial)
-    return shared - started + (time.monotonic() - shared) * math.ceil(tree.slices / _workers(budget))
+    return shared - started + (budget.now() - shared) * math.ceil(tree.slices / _workers(budget))

@@ -8,7 +8,7 @@ import numpy as np
 
 from certify.arrays import Bools, Ints
 from certify.checker.passes.network import Network
-from certify.solvers.exact.costs import MAX_SWING, MERGE_SECONDS, Prices, swings_of, table_seconds
+from certify.solvers.exact.costs import MAX_SWING, Prices, swings_of, table_seconds
 from certify.solvers.exact.trees import Draft, depth_first, reordered
 
 SHARED_BITS = 14
@@ -71,7 +71,7 @@ class Slicer:
         widths = self.widths - self.in_result @ bits + left_open
         spans = self.spans - self.in_operands @ bits + left_open
         swings = self.swings - repeated * (self.in_operands @ (self.swing * chosen))
-        seconds = MERGE_SECONDS + table_seconds(widths, spans, swings, self.prices)
+        seconds = self.prices.merge + table_seconds(widths, spans, swings, self.prices)
         slices = round(2 ** bits.sum())
         sharing = 1 + THREAD_GAIN * (slices / math.ceil(slices / self.workers) - 1)
         once, each = self.prices.passes * seconds[~repeated].sum(), self.prices.passes * seconds[repeated].sum()

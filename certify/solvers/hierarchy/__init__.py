@@ -1,7 +1,6 @@
 """`sdp`, `logdet` and `gaussian` over the smaller outer sets SDEF_k and LOCAL_k of the slides."""
 
 import math
-import time
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from certify.model import Ising
 from certify.solvers.hierarchy.moments import Program
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral
-from certify.solvers.relaxations.dual import FLOPS, Dual
+from certify.solvers.relaxations.dual import Dual
 
 ACCURACY = 1e-7
 """Relative to the norm of the couplings."""
@@ -37,9 +36,9 @@ def solve(ledger: Ledger, budget: Budget, method: str, level: int, local: int, i
         return
     key, local = f"{method} hierarchy", local if local >= max(level, 3) else 0
     if key not in ledger.memo:
-        obstacle = _obstacle(model.n, level, local, ledger.budget.remaining, budget.memory)
+        obstacle = _obstacle(model.n, level, local, ledger.budget.remaining, budget)
         if obstacle is not None:
-            ledger.faults.append(f"{obstacle}; level 1 with the triangle inequalities was used instead")
+            ledger.setbacks.faults.append(f"{obstacle}; level 1 with the triangle inequalities was used instead")
         ledger.memo[key] = None if obstacle else Program(model, level, local, None if method == "sdp" else 1 / 3)
     # The triangles are quick, and a higher level that is stopped early may not have caught up with them.
     program = ledger.memo[key]
@@ -48,7 +47,7 @@ def solve(ledger: Ledger, budget: Budget, method: str, level: int, local: int, i
         _climb(ledger, budget, method, model, program)
 
 
-def _obstacle(n: int, level: int, local: int, seconds: float, memory: float) -> str | None:
+def _obstacle(n: int, level: int, local: int, seconds: float, budget: Budget) -> str | None:
     if local >= MAX_SUBSET:
         return f"the largest --local is {MAX_SUBSET - 1}"
     if n > MAX_SPINS:
@@ -56,8 +55,8 @@ def _obstacle(n: int, level: int, local: int, seconds: float, memory: float) -> 
     order = sum(math.comb(n, k) for k in range(level + 1))
     cells = math.comb(n, local + 1) * 2 ** (local + 1) if local else 0
     gigabytes = BYTES_PER_ENTRY * (order**2 + cells + 4**local) / GIGABYTE
-    needed = LEAST_STEPS * (8 * order**3 + 2000 * (order**2 + cells) + 8 * cells * 2**local) / FLOPS
-    if gigabytes * GIGABYTE <= memory and needed <= seconds:
+    needed = LEAST_STEPS * (8 * order**3 + 2000 * (order**2 + cells) + 8 * cells * 2**local) / budget.speeds.flops
+    if gigabytes * GIGABYTE <= budget.memory and needed <= seconds:
         return None
     size = f"a moment matrix of order {order:,}" + (f" and {cells:,} local probabilities" if local else "")
     return f"this level has {size}, which would take at least {needed:,.1f} s and {gigabytes:,.2f} GB for each method"
@@ -72,7 +71,7 @@ def _climb(ledger: Ledger, budget: Budget, method: str, model: Ising, program: P
             if search.remaining == 0 or program.error <= ACCURACY * program.scale:
                 break
             program.step()
-        last_run, start = search.remaining == 0, time.monotonic()
+        last_run, start = search.remaining == 0, budget.now()
         penalty = _penalty(program)
         dual = Dual(penalty.penalised(model, ledger.budget), spectral.family_of(method))
         child = spectral.improved(dual, ledger.budget.within(CHILD_SECONDS), method)
@@ -81,7 +80,7 @@ def _climb(ledger: Ledger, budget: Budget, method: str, model: Ising, program: P
             program.change_noise(1 / float(radius_law(child.centre)[0].mid) - 1)
         if last_run or ledger.settled or program.error <= ACCURACY * program.scale:
             return
-        steps, submitting = 2 * steps, time.monotonic() - start
+        steps, submitting = 2 * steps, budget.now() - start
 
 
 def _penalty(program: Program) -> SumOfSquares:

@@ -1,7 +1,6 @@
 """Ever dearer passes for one side, each sized from the times of the last two so that the final one fills the budget."""
 
 import math
-import time
 
 import numpy as np
 from msgspec.structs import replace
@@ -40,14 +39,15 @@ class Ladder:
         """Measure one cheap pass with a price, without submitting it."""
         spread = float(np.ptp(spins.values)) if len(spins.values) else 0.0
         self.proof = replace(trial, kept=trial.kept + HEADROOM, price=0.015 * min(spread, 10.0) / 2**trial.kept)
-        clock, start = time.monotonic(), time.thread_time()
+        self.clock = budget.machine.clock
+        began, start = self.clock.now(), self.clock.worked()
         elimination = self.proof.start(spins, budget)
         elimination.finish()
-        self.seconds = max(time.thread_time() - start, 1e-4)
+        self.seconds = max(self.clock.worked() - start, 1e-4)
         self.bytes_a_second = 8 * float(elimination.pool[USED] - FIRST_TABLE + 1) / self.seconds
         self.entries_a_second = elimination.sums[ENTRIES] / self.seconds / spins.n  # for each spin
         self.exponent = 0.85  # the time grows as the price falls, like price^−exponent
-        self.slowdown = max(1.0, (time.monotonic() - clock) / self.seconds)  # if the thread has to share its core
+        self.slowdown = max(1.0, (self.clock.now() - began) / self.seconds)  # if the thread has to share its core
         self.score, self.stalls = -math.inf, 0
 
     def climb(self, ledger: Ledger, budget: Budget, enough: float = math.inf) -> None:
@@ -74,10 +74,10 @@ class Ladder:
         return replace(self.proof, kept=kept, price=price)
 
     def _step(self, ledger: Ledger, growth: float, memory: float) -> None:
-        self.proof, clock, start = self.grown(growth, memory), time.monotonic(), time.thread_time()
+        self.proof, began, start = self.grown(growth, memory), self.clock.now(), self.clock.worked()
         bounds = ledger.submit("incomplete", self.proof)
-        seconds = max(time.thread_time() - start, 1e-4)
-        self.slowdown = max(1.0, (time.monotonic() - clock) / seconds)
+        seconds = max(self.clock.worked() - start, 1e-4)
+        self.slowdown = max(1.0, (self.clock.now() - began) / seconds)
         measured = self.exponent * math.log(seconds / self.seconds, growth)
         self.exponent = min(max(measured + 0.12, self.exponent - 0.1, 0.5), 1.0)  # an overrun loses the pass
         score = score_of(self.proof, bounds)

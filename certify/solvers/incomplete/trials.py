@@ -22,7 +22,9 @@ from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import Restarts
 from certify.solvers.orders import graph_of, greedy_order, sweep_order
 
-SECONDS_AN_ENTRY = 2e-8
+COST_OF_AN_ENTRY = 18
+"""Of a message, in entries of an array."""
+
 TRIAL_SHARE = 0.003
 """Of all the time, for one trial."""
 
@@ -47,7 +49,10 @@ class Trials:
     def __init__(self, ledger: Ledger, budget: Budget) -> None:
         self.ledger, self.seconds = ledger, min(ledger.budget.remaining, 30 * budget.remaining, 600.0)
         count = max(1, bits_of(ledger.model.states).sum())
-        self.kept = min(max(int(math.log2(1 + TRIAL_SHARE * self.seconds / (count * SECONDS_AN_ENTRY))), 6), 12)
+        self.kept = min(
+            max(int(math.log2(1 + TRIAL_SHARE * self.seconds * budget.speeds.entries / (count * COST_OF_AN_ENTRY))), 6),
+            12,
+        )
         self._best: dict[Side, Incomplete] = {}
         self._steps, self._lock = self._try_all(), threading.Lock()
 

@@ -3,12 +3,12 @@
 import math
 import statistics
 import threading
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from certify.checker.budget import Budget
 from certify.model import FactorGraph
+from certify.solvers.ledger import Ledger
 from certify.solvers.mini_bucket.influence import DEPTH, STYLES, Rehearsal, Style
 from certify.solvers.mini_bucket.plans import Classical, Planner, Windows
 from certify.solvers.mini_bucket.tuning import Tuner
@@ -63,6 +63,10 @@ class Planners:
         return Windows(model, self._rehearsals.pop(style))
 
 
+def planners_of(ledger: Ledger) -> Planners:
+    return ledger.memo.setdefault("mini-bucket planners", Planners(ledger.model.as_factors))
+
+
 @dataclass
 class Run:
     entries: float
@@ -89,10 +93,10 @@ class Ladder:
         """Yields each tuned plan, with time left to check it. A later call carries on."""
         allowance, entries, field = TRIAL_SHARE * budget.remaining, min(self.bottom, self._room(budget)), self.styles
         while not self.finished:
-            end = time.monotonic() + allowance
+            end = budget.now() + allowance
             for place, style in enumerate(field):
                 cost = self._seconds(field[0], entries) if place else 0.0
-                if entries not in self.runs[style] and (place == 0 or time.monotonic() + cost < end):
+                if entries not in self.runs[style] and (place == 0 or budget.now() + cost < end):
                     yield from self._run(style, entries, budget)
                     if self.finished:
                         return
@@ -115,9 +119,9 @@ class Ladder:
 
     def _run(self, style: Style | None, entries: float, budget: Budget, sweeps: int = SWEEPS) -> Iterator[Tuner]:
         planner = self.planners.get(style, budget)
-        start = time.monotonic()
+        start = budget.now()
         plan = planner.plan(entries, self.limit, budget)
-        planning = time.monotonic() - start
+        planning = budget.now() - start
         if self.side < 0 and not plan.has_whole_buckets:
             self.runs[style][entries] = Run(entries, math.inf, planning, math.inf, False)
             return
@@ -134,9 +138,9 @@ def anneal(tuner: Tuner, budget: Budget, sweeps: int, cooling: bool = False) -> 
     sweeps, seconds = sweeps if len(tuner.shifts) else 1, []
     log_softness = math.log(FIRST_SOFTNESS if sweeps > 1 else LAST_SOFTNESS)
     while True:
-        start, softness = time.monotonic(), math.exp(log_softness)
+        start, softness = budget.now(), math.exp(log_softness)
         value = tuner.sweep(softness, budget, min(1.0, COOLING * softness) if cooling else 1.0)
-        seconds.append(time.monotonic() - start)
+        seconds.append(budget.now() - start)
         usual = statistics.median_low(seconds)
         left = min(sweeps - len(seconds), 0.95 * budget.remaining / max(usual, 1e-9) - 2)  # checking takes one or two
         if left < 1:

@@ -4,7 +4,6 @@ With M = Diag(d) − A − Σ λ·bbᵀ, the energy is at most ½ tr M − ½x̃
 of the first two terms by a convex function of M, whose gradient is ½(I − X) for its optimal moment matrix X.
 """
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -17,12 +16,10 @@ from certify.checker.budget import Budget
 from certify.checker.passes.squares import MATRICES, lifted
 from certify.checker.proof import Proof
 from certify.checker.rules.triangles import Triangles, penalised
+from certify.machine import here
 from certify.model import Ising
 from certify.solvers.descent import Point, Preconditioner, minimise
 from certify.solvers.relaxations.cuts import Cuts, Separator
-
-FLOPS = 2.5e10
-"""A modest speed for one core in a matrix product, to tell which sizes are hopeless before anything is timed."""
 
 WARMEST, COOLING = 8.0, 5.0
 """Strong couplings are approached in stages: from this top eigenvalue or field, by this factor each time."""
@@ -43,9 +40,10 @@ class Relaxation(Protocol):
         """None where M is infeasible. If it may, and can do so cheaply, it first adds the best multiple of I."""
 
 
-def affordable(model: Ising, budget: Budget, products: float) -> bool:
-    """Whether so many n × n matrix products fit."""
-    return 8.0 * (MATRICES + 6) * model.n**2 <= budget.memory and 2 * products * model.n**3 <= FLOPS * budget.remaining
+def afford(n: int, budget: Budget, products: float) -> None:
+    """Raises TooLarge unless so many n × n matrix products fit."""
+    budget.demand(memory=8.0 * (MATRICES + 6) * n**2)
+    budget.expect(budget.speeds.seconds(flops=2.0 * products * n**3))
 
 
 class Dual:
@@ -54,7 +52,7 @@ class Dual:
         self.signed = model.n + np.size(extras)
         self.model, self.n, self.energy, self.relaxation = model, model.n, lifted(model), relaxation
         self.cuts = Cuts(model.n + 1, np.empty((0, 3), np.int64))
-        top = _top_eigenvalue(self.energy[:-1, :-1])
+        top = top_eigenvalue(self.energy[:-1, :-1])
         self.norm = max(top, np.abs(model.fields).max(initial=0.0))
         self.scale = min(1.0, WARMEST / max(self.norm, 1.0))  # of the energy, as it is being solved for
         self.seconds = 0.0  # for one evaluation
@@ -125,12 +123,12 @@ class Dual:
         return self.cuts.rows[multipliers > 0].ravel(), multipliers[multipliers > 0]
 
     def _evaluate(self, variables: Floats) -> Point | None:
-        start = time.monotonic()
+        start = here().clock.now()
         optimum = self.relaxation(self.matrix(variables), may_shift=True)
         if optimum is None or not np.isfinite(optimum.value):
             return None
         point = self._point(variables + optimum.shift * (np.arange(len(variables)) < self.n), optimum)
-        self.seconds = time.monotonic() - start
+        self.seconds = here().clock.now() - start
         return point
 
     def _point(self, variables: Floats, optimum: Optimum) -> Point:
@@ -151,7 +149,7 @@ class Dual:
         return Point(variables, optimum.value + variables[signed:].sum(), gradient, preconditioner)
 
 
-def _top_eigenvalue(matrix: Floats) -> float:
+def top_eigenvalue(matrix: Floats) -> float:
     """An estimate from below: the largest on a Krylov space."""
     if len(matrix) <= KRYLOV:
         return float(np.linalg.eigvalsh(matrix).max(initial=0.0))

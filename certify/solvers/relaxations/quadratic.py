@@ -15,7 +15,7 @@ from certify.solvers import exact
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import cuts
 from certify.solvers.relaxations.core import enumerate_moments
-from certify.solvers.relaxations.dual import FLOPS, Dual, Optimum, affordable
+from certify.solvers.relaxations.dual import Dual, Optimum, afford
 from certify.solvers.relaxations.stars import StarDual, independent_stars
 
 CHECKING, MOVE = 12, 16
@@ -32,8 +32,9 @@ LARGEST_CORE = 33
 
 def solve(ledger: Ledger, budget: Budget) -> None:
     model = ledger.model.as_ising
-    if model is None or model.n == 0 or not affordable(model, budget, products=4):
+    if model is None or model.n == 0:
         return
+    afford(model.n, budget, products=4)
     campaign = ledger.memo.get("quadratic")
     if campaign is None or campaign.dual.hurried:
         campaign = ledger.memo["quadratic"] = Campaign(model)
@@ -81,7 +82,7 @@ class Campaign:
 
     def last_proof(self, budget: Budget) -> Proof | None:
         """With a core too large to optimise for, but not to sum once. Parabolas can only lose against it."""
-        core = self._core_within(budget.remaining / 3)
+        core = self._core_within(budget, 1 / 3)
         if core <= self.largest_summed + 1 or core < self.dual.n / 12:
             return None
         self.largest_summed = core
@@ -102,7 +103,7 @@ class Campaign:
 
     def _grow_core(self, budget: Budget) -> bool:
         """Towards the largest that a hundred steps, of three products each, can afford."""
-        core = min(self._core_within(budget.remaining / 300), max(20, self.elimination.core + 6), LARGEST_CORE)
+        core = min(self._core_within(budget, 1 / 300), max(20, self.elimination.core + 6), LARGEST_CORE)
         if core <= self.elimination.core + 1 or 8.0 * 8 * 4 ** (core / 3 + 1) > budget.memory / 2:
             return False
         larger = Elimination(self.elimination.order, core)
@@ -113,9 +114,9 @@ class Campaign:
         self.moves.append(self._add_triangles)
         return True
 
-    def _core_within(self, seconds: float) -> int:
+    def _core_within(self, budget: Budget, share: float) -> int:
         """Never the whole model: that is the method `exact`."""
-        return min(int(np.log2(1 + FLOPS * seconds / 2)), 3 * self.dual.n // 4)
+        return min(int(np.log2(1 + budget.speeds.flops * share * budget.remaining / 2)), 3 * self.dual.n // 4)
 
     def _change(self, elimination: Elimination) -> None:
         self.elimination = self.dual.relaxation = elimination

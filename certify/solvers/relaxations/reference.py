@@ -24,8 +24,9 @@ BYTES_PER_ENTRY = 20_000
 def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None = None) -> None:
     """Solve, then move to the best law of the radius and add violated inequalities, until neither changes."""
     model = ledger.model.as_ising
-    if model is None or model.n == 0 or BYTES_PER_ENTRY * model.n**2 > budget.memory:
+    if model is None or model.n == 0:
         return
+    budget.demand(memory=BYTES_PER_ENTRY * model.n**2)
     family = None if method == "sdp" else family_of(method)
     law, best = 0 if family is None else len(family.centres) // 5, np.inf
     cuts = Cuts(model.n + 1, np.empty((0, 3), np.int64))

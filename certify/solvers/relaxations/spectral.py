@@ -13,7 +13,7 @@ from certify.checker.rules.gaussian import MAX_CENTRE, Gaussian
 from certify.checker.rules.sdp import Sdp
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations.cuts import SEPARATORS, Separator
-from certify.solvers.relaxations.dual import Dual, Optimum, affordable
+from certify.solvers.relaxations.dual import Dual, Optimum, afford
 from certify.solvers.relaxations.low_rank import sdp_diagonal
 
 ACCURACY = 1e-7
@@ -98,8 +98,9 @@ def family_of(method: str) -> Spectral:
 
 def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None = None) -> None:
     model = ledger.model.as_ising
-    if model is None or not affordable(model, budget, products=12):
+    if model is None:
         return
+    afford(model.n, budget, products=12)
     if method == "sdp" and inequalities is None and model.n >= LOW_RANK_FROM:
         ledger.submit(method, Sdp(sdp_diagonal(model, budget.within(budget.remaining / 2))))
         return

@@ -8,9 +8,8 @@ from certify.model import Ising
 from certify.solvers import mean_field
 from certify.solvers.descent import minimise
 from certify.solvers.ledger import Ledger
-from certify.solvers.methods import BRIEF
 from certify.solvers.reduction import halved
-from certify.solvers.relaxations.dual import FLOPS, affordable
+from certify.solvers.relaxations.dual import afford
 from certify.solvers.rounding.ascent import Ascent
 
 CHECKING = 20
@@ -24,9 +23,10 @@ PATIENCE = 12
 def solve(ledger: Ledger, budget: Budget) -> None:
     ledger = halved(ledger)
     model = ledger.model.as_ising
-    if model is None or model.n == 0 or not affordable(model, budget, products=40):
+    if model is None or model.n == 0:
         return
-    if "magnetisations" not in ledger.memo and budget.remaining > BRIEF:
+    afford(model.n, budget, products=40)
+    if "magnetisations" not in ledger.memo and budget.remaining > 3 * budget.machine.seconds_to_load_kernels:
         # On a ledger of its own, because the user may have asked for `rounding` alone.
         warm_up = Ledger(model, ledger.budget)
         mean_field.solve(warm_up, budget.within(budget.remaining / 5))
@@ -71,7 +71,7 @@ class Restarts:
         """Mean field with half of Onsager's correction, which is about what the loadings will gain."""
         n, couplings, fields = self.model.n, self.model.matrix(), self.model.fields
         reaction = couplings**2 / (1 + couplings**2) / 2
-        starts = int(np.clip(FLOPS * min(budget.remaining / 20, 0.2) / (4 * SWEEPS * n * n), 1, 200))
+        starts = int(np.clip(budget.speeds.flops * min(budget.remaining / 20, 0.2) / (4 * SWEEPS * n * n), 1, 200))
         means = np.outer(np.linspace(1, 0, starts), mean_field) + self.random.normal(0, 0.3, (starts, n))
         means = np.clip(means, -1, 1)
         for _ in range(SWEEPS):

@@ -2,13 +2,13 @@
 
 import math
 import statistics
-import time
 from functools import partial
 
 import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.checker.rules.rounding import Rounding
+from certify.machine import here
 from certify.model import Ising
 from certify.rigor.normal import ENTROPY_MINORANT, HERMITE_TERMS, MAX_THRESHOLD
 from certify.solvers.descent import Point, Preconditioner
@@ -29,7 +29,7 @@ class Ascent:
 
     def evaluate(self, variables: Floats) -> Point:
         """Minus the bound, with its gradient."""
-        started, n, i, j = time.monotonic(), self.model.n, self.i, self.j
+        started, n, i, j = here().clock.now(), self.model.n, self.i, self.j
         shifts, mixing = variables[:n], variables[n:].reshape(n, n) + np.eye(n)
         variances = np.einsum("ij,ij->i", mixing, mixing)
         deviations = np.sqrt(variances)
@@ -46,7 +46,7 @@ class Ascent:
         by_loadings = (by_rows / deviations[:, None] + stretch[:, None] * mixing) * self.below
         gradient = np.append(by_shift + by_t / deviations, by_loadings)
         lengths = variances * (1 + t * t) ** 2
-        self.seconds = time.monotonic() - started
+        self.seconds = here().clock.now() - started
 
         def preconditioner() -> Preconditioner:
             return partial(np.multiply, np.append(lengths, lengths.repeat(n)))

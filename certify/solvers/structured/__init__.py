@@ -7,10 +7,10 @@ from certify.checker.budget import Budget
 from certify.errors import TooLarge
 from certify.solvers import layer, mean_field
 from certify.solvers.ledger import Ledger
-from certify.solvers.methods import table_count
 from certify.solvers.reduction import halved
+from certify.solvers.shapes import table_count
 
-SECONDS_PER_TABLE, BYTES_PER_TABLE = 4e-5, 2000
+STEPS_PER_TABLE, BYTES_PER_TABLE = 1000, 2000
 """The least that one plan and its check cost."""
 
 
@@ -23,7 +23,9 @@ def solve(ledger: Ledger, budget: Budget, width: float = math.inf) -> None:
         return None
     layer.solve(ledger, budget.within(0.6 * budget.remaining))
     tables = table_count(model)
-    fits = tables * SECONDS_PER_TABLE < budget.remaining and tables * BYTES_PER_TABLE < budget.memory
+    fits = (
+        tables * STEPS_PER_TABLE < budget.speeds.steps * budget.remaining and tables * BYTES_PER_TABLE < budget.memory
+    )
     if fits and model.n > 0 and "marginals" in memo:
         from certify.solvers.structured.search import Search
 

@@ -1,7 +1,6 @@
 """Improving the laws of one plan. A forward and a backward pass make one round of exact coordinate ascent."""
 
 import math
-import time
 
 import numpy as np
 
@@ -54,11 +53,11 @@ class Ascent:
         penalties = PENALTIES if count and np.any(values == -np.inf) else ()
         stride = 1.0 if penalties else STRIDE
         for penalty in (*penalties, *[math.inf] * MOST_ROUNDS):
-            start = time.monotonic()
+            start = budget.now()
             tables[: len(values)] = np.where(values == -np.inf, -penalty, values)
             value = float(run(self.program, tables, budget).sum())
             gain = value - self.value
-            self.passes.append(time.monotonic() - start)
+            self.passes.append(budget.now() - start)
             if penalty == math.inf:
                 if gain > 0:
                     self.value, self.laws = value, laws.copy()

@@ -1,7 +1,6 @@
 """Trying one plan after another, each made from the marginals of the one before."""
 
 import math
-import time
 from typing import NamedTuple
 
 import numpy as np
@@ -94,11 +93,11 @@ class Search:
             best = max(best, trial, key=lambda trial: trial.value)
 
     def _try(self, marginals: Floats, width: float, style: Style, budget: Budget, thawed: bool = False) -> Trial:
-        start = time.monotonic()
+        start = budget.now()
         to_uniform = thawed * (np.repeat(1 / self.model.states, self.model.states) - marginals)
         plan = self.planner.plan(marginals + THAW * to_uniform, width, style, self.random, budget)
         ascent = Ascent(self.model, plan, marginals + BLUR * to_uniform, budget)
-        planned = time.monotonic()
+        planned = budget.now()
         checking = (planned - start) / 3  # the checker lays out the tables again
         ascent.climb(1e-5 * len(plan.law_scopes) + 1e-3, budget.within(budget.remaining - checking))
         self.planning, self.running = planned - start, ascent.seconds

@@ -1,0 +1,92 @@
+"""Cheap bounds, which take about as long as reading the model did, and leave no side with only the trivial one."""
+
+from typing import Literal
+
+import numpy as np
+
+from certify.checker.budget import Budget
+from certify.checker.passes.bits import bits_of
+from certify.checker.passes.squares import MATRICES
+from certify.checker.rules.mean_field import MeanField
+from certify.checker.rules.quadratic import Quadratic
+from certify.model import Ising
+from certify.solvers.ledger import Ledger
+from certify.solvers.mean_field import Restarts, shares_of
+from certify.solvers.reduction import halved
+from certify.solvers.relaxations.dual import top_eigenvalue
+
+UPDATES, FEWEST_SWEEPS, MOST_SWEEPS = 2_000_000, 8, 300
+"""Couplings that the search for a product law reads, and the limits on the sweeps that this makes."""
+
+SAFETY, RETREAT = 1.08, 1.5
+"""The estimate of the top eigenvalue is from below. If the first multiple of it is too small, the second is tried."""
+
+KEPT = 3
+SWEEPS = 2
+
+
+def mean_field(ledger: Ledger, budget: Budget) -> None:
+    ledger = halved(ledger)
+    model = ledger.model
+    if model.as_ising is not None:
+        laws = _rough_laws(model.as_ising, ledger.budget)
+    elif found := next(Restarts(model).laws(budget), None):
+        laws = found[1]
+    else:
+        return
+    ledger.submit("mean-field", MeanField(shares_of(laws, model.states)))
+
+
+def _rough_laws(model: Ising, budget: Budget) -> np.ndarray:
+    """By updates of many spins at a time, which need no compiled code."""
+    random = np.random.default_rng(0)
+    means, (i, j) = random.normal(0, 0.1, model.n), model.pairs.T.copy()
+    for _ in range(np.clip(UPDATES // (1 + len(i)), FEWEST_SWEEPS, MOST_SWEEPS)):
+        budget.poll()
+        pull = np.bincount(i, model.couplings * means[j], model.n) + np.bincount(j, model.couplings * means[i], model.n)
+        means += (random.random(model.n) < 0.3) * (np.tanh(model.fields + pull) - means)  # all at once would oscillate
+    return np.column_stack((1 - means, 1 + means)).ravel() / 2
+
+
+def quadratic(ledger: Ledger, budget: Budget) -> None:
+    """The same diagonal for every spin: the one that is best for a spin glass with this top eigenvalue."""
+    model = ledger.model.as_ising
+    assert model is not None
+    ledger.budget.demand(memory=8.0 * MATRICES * model.n**2)
+    ledger.budget.expect(budget.speeds.seconds(flops=2.0 * model.n**3))
+    matrix = model.matrix()
+    top = top_eigenvalue(matrix)
+    diagonal = SAFETY * (1 + top * top / 4 if top < 2 else top)
+    matrix *= -1
+    while not _is_definite(matrix, diagonal / (1 + 1e-3)):
+        ledger.budget.poll()
+        diagonal *= RETREAT
+    del matrix
+    ledger.submit("quadratic", Quadratic(np.arange(model.n), np.full(model.n, diagonal)))
+
+
+def _is_definite(matrix: np.ndarray, diagonal: float) -> bool:
+    np.fill_diagonal(matrix, diagonal)
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def incomplete(ledger: Ledger, budget: Budget, side: Literal["lower", "upper"]) -> None:
+    """In the order of the file, which takes no planning."""
+    from certify.checker.rules.incomplete import Incomplete
+
+    ledger.submit("incomplete", Incomplete(side, np.arange(bits_of(ledger.model.states).sum()), KEPT))
+
+
+def mini_bucket(ledger: Ledger, budget: Budget) -> None:
+    from certify.solvers.mini_bucket.ladder import Ladder, anneal, planners_of
+    from certify.solvers.mini_bucket.tuning import Tuner
+
+    planners = planners_of(ledger)
+    plan = planners.get(None, ledger.budget).plan(Ladder(planners, +1).bottom, np.inf, ledger.budget)
+    tuner = Tuner(planners.model, plan, +1, ledger.budget)
+    anneal(tuner, ledger.budget, SWEEPS)
+    ledger.submit("mini-bucket", tuner.proof())
