@@ -41,18 +41,13 @@ def anchored(instance: Instance, budget: Budget, exactly: bool) -> Instance:
                 continue
             pruned = enclosure.pruned(Anchor(state))
             if pruned.margin < np.inf:
-                soft = np.all(enclosure.layout.values > -np.inf) and not (exactly and _suits(pruned.strict, budget))
-                return replace(instance, anchor=Anchor(state, bool(soft)))
+                # Zeros speed up `exact`, but they shut out the best of the other rules.
+                zeros = np.any(enclosure.layout.values == -np.inf) or (exactly and _in_reach(pruned.strict, budget))
+                return replace(instance, anchor=Anchor(state, soft=not zeros))
             if WORTHWHILE * pruned.shape.slack < instance.whole.slack:
                 return replace(instance, anchor=Anchor(state))
     return instance
 
 
-def _suits(strict: Model, budget: Budget) -> bool:
-    """Whether zeros are better than a floor. They speed up `exact` and `search`, but shut out the rules for spins."""
-    graph = strict.as_factors
-    on_spins = np.all(graph.states == 2) and np.all(graph.arities <= 2)
-    constraints = np.minimum.reduceat(graph.values, graph.table_starts[:-1]) == -np.inf
-    if constraints.mean() > 0.5 and not on_spins:
-        return True
-    return exact.plan(graph, budget.within(budget.remaining / 3)) is not None
+def _in_reach(model: Model, budget: Budget) -> bool:
+    return exact.plan(model, budget.within(budget.remaining / 3)) is not None
