@@ -180,6 +180,11 @@ def test_a_sweep_and_a_tail_see_past_penalties():
     assert chance.upper < 1e-9
 
 
+def test_penalties_weigh_in_full_at_beta_zero():
+    curves = certify.sweep(ring(1e30), [0], **PATIENT)
+    assert curves.energy.lo[0] < -1.25e30 < curves.energy.hi[0]
+
+
 def bqpjson(penalty):
     return {
         "variable_ids": [0, 1],
