@@ -6,6 +6,8 @@ from flint import ctx
 from hypothesis import HealthCheck, settings
 
 from certify.cli.main import main
+from certify.machine import here
+from tests.machines import PretendedMachine
 
 ctx.prec = 200  # 60 digits, for every use of Arb
 settings.register_profile(
@@ -16,6 +18,14 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--corpus", type=Path, help="a folder of public models with a reference.tsv")
+
+
+@pytest.fixture(autouse=True)
+def machine(request, monkeypatch):
+    """What `here()` gives. The corpus is too large for a clock that counts readings, so it gets the real one."""
+    if "corpus" not in request.fixturenames:
+        monkeypatch.setattr("certify.machine._here", PretendedMachine())
+    return here()
 
 
 @pytest.fixture

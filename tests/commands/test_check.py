@@ -8,7 +8,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from fractions import Fraction
 from pathlib import Path
 
@@ -206,10 +205,16 @@ def test_ctrl_c_on_a_terminal_prints_the_best_interval_so_far(tmp_path):
     arguments = ["check", DATA / "grid_30.json", "--time-limit", "300", "--json", "-o", tmp_path / "c.json"]
     arguments += ["--method", "sdp", "--method", "mean-field", "--inequalities", "triangle"]
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
-    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=its_end, env=environment) as process:
+    with subprocess.Popen(
+        [*COMMAND, *arguments],
+        stdout=subprocess.PIPE,
+        stderr=its_end,
+        env=environment,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+    ) as process:
         os.close(its_end)
-        shown, give_up = b"", time.monotonic() + 200
-        while b"mean-field /" not in shown and time.monotonic() < give_up:
+        shown = b""
+        while b"mean-field /" not in shown:
             shown += os.read(terminal, 4096)
         process.send_signal(signal.SIGINT)
         answer = json.loads(process.communicate()[0])

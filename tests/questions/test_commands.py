@@ -18,8 +18,9 @@ from certify.checker.statements.map import Map
 from certify.checker.statements.marginals import Laws, Marginals
 from certify.checker.statements.sweep import Sweep
 from certify.checker.statements.tail import Tail
-from certify.queries.marginals import _cases
+from certify.queries.marginals import _add_cases
 from certify.queries.session import Session
+from certify.scheduler.lanes import Lanes
 
 TRIANGLE = {"kind": "ising", "n": 3, "couplings": [[0, 1, 0.5], [1, 2, -1], [0, 2, 0.25]], "fields": [0.1, 0, -0.3]}
 FILES = {
@@ -183,8 +184,9 @@ def test_walks_are_narrow_on_weak_grids(family, size, cutoff):
 
 def test_cases_carry_the_marginals_of_a_dense_model():
     model = certify.generate("sk", 8, coupling=2, field=0.5)
-    session = Session(model, 60, 2, "exact")
-    cases = _cases(session, Laws(session.instance, np.array([0, 1])), np.ones(9))
+    cases = []
+    with Session(model, 60, 2, "exact") as session:
+        _add_cases(cases, session, Laws(session.instance, np.array([0, 1])), np.ones(9))
     answer, exact = (
         Marginals(np.array([0, 1]), cases=cases).check(session.instance, Budget()),
         certify.marginals(model, pairs=[(0, 1)]),
@@ -274,7 +276,8 @@ def test_ctrl_c_prints_what_is_proved(cli, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("certify.queries.session.run_until_deadline", interrupt)
+    monkeypatch.setattr(Lanes, "wait", interrupt)
+    monkeypatch.setattr(Lanes, "_run", lambda *_: None)  # no job gets anywhere before it
     for question in QUESTIONS:
         assert cli(*question.split(), "-o", "cert").status == 0
         run = cli("verify", question.split()[1], "cert", *reading_of(question))

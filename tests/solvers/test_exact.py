@@ -19,7 +19,7 @@ from certify.checker.proof import check
 from certify.checker.rules.exact import Exact
 from certify.solvers.exact import finding, plan, planning, solve
 from certify.solvers.exact.annealer import annealed
-from certify.solvers.exact.costs import PRICES
+from certify.solvers.exact.costs import Prices
 from certify.solvers.exact.trees import tree_of_order
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
@@ -130,7 +130,7 @@ def test_a_plan_that_proves_slow_in_rehearsal_is_dropped(monkeypatch):
 
 @pytest.mark.parametrize("document", [certify.generate("regular", 40), certify.generate("potts", 4)])
 def test_annealing_improves_a_bad_tree_and_keeps_the_answer(document):
-    model, prices = certify.load(document).model, PRICES["log_z"]
+    model, prices = certify.load(document).model, Prices.of("log_z", Budget().speeds)
     network = Network.of(model.as_factors, None, 0, Budget())
     before = tree_of_order(network, np.random.default_rng(0).permutation(model.n).tolist(), math.inf)
     after = annealed(network, before, prices, 200, 0, Budget())

@@ -32,6 +32,11 @@ def both_sides(model, order, kept, price=0.0, anchors=None):
     return lower & upper
 
 
+def solve_both(ledger, budget):
+    incomplete.solve_upper(ledger, budget.within(budget.remaining / 2))
+    incomplete.solve_lower(ledger, budget)
+
+
 def random_choices(model, seed):
     random, n = np.random.default_rng(seed), bits_of(model.states).sum()
     return random.permutation(n), random.integers(-1, 2, n) * (seed % 2)
@@ -99,7 +104,7 @@ def test_anchors_keep_the_lower_bound_above_the_anchored_state():
 @settings(max_examples=12)
 @given(models)
 def test_the_solver_is_sound(document):
-    solved(document, incomplete.solve, seconds=0.2)
+    solved(document, solve_both, seconds=0.2)
 
 
 @pytest.mark.parametrize("solve", [incomplete.solve_lower, incomplete.solve_upper])
@@ -109,7 +114,7 @@ def test_a_later_call_carries_on(solve):
     solve(ledger, Budget().within(0.0))
     assert not ledger.settled
     for _ in range(2):
-        incomplete.solve(ledger, Budget().within(60))
+        solve_both(ledger, Budget().within(60))
     assert ledger.settled
     assert ledger.setbacks.rejections == []
 
@@ -117,7 +122,7 @@ def test_a_later_call_carries_on(solve):
 def test_zeros_are_left_to_other_methods():
     model = certify.load({"kind": "factors", "states": [2, 2], "factors": [{"scope": [0, 1], "table": [0, 1, 2, 3]}]})
     ledger = Ledger(model.model, Budget())
-    incomplete.solve(ledger, Budget())
+    solve_both(ledger, Budget())
     assert ledger.proofs == ledger.setbacks.rejections == []
     with pytest.raises(Rejected, match="zeros"):
         check(model.model, Incomplete("upper", np.arange(2), 2), Budget())
@@ -162,7 +167,7 @@ def test_limits_on_memory_and_time_are_kept():
 def test_a_certificate_verifies_to_the_same_bounds():
     instance = certify.load(certify.generate("potts", 6, states=3))
     ledger = Ledger(instance.model, Budget(), width=1e-3)
-    incomplete.solve(ledger, Budget().within(60))
+    solve_both(ledger, Budget().within(60))
     text = Certificate.of(instance, LogZ(ledger.proofs)).encode()
     again, found = certify.verify(instance, Certificate.decode(text)), ledger.bounds.printable()
     assert (again.lower, again.upper) == (found.lower, found.upper)

@@ -85,16 +85,20 @@ def test_pieces_multiply(documents, as_factors):
     ledger = Ledger(model.as_factors if as_factors else model, Budget())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(components, "TINY_BITS", 1)
-        components.solve(ledger, Budget().within(LONG), exact.solve)
+        pieces = components.Pieces.of(ledger)
+    if pieces is None:
+        exact.solve(ledger, Budget())
+    else:
+        for piece in pieces.ledgers:
+            exact.solve(piece, Budget())
+        pieces.submit()
     assert_exact(ledger.bounds, oracle.log_z(document))
 
 
 def test_thousands_of_tiny_components_are_one_piece():
     pairs = [[v, v + 1, 1.0] for v in range(0, 6000, 2)] + [[v, v + 1, 1.0] for v in range(6000, 6030)]
-    sizes = []
     ledger = Ledger(certify.load({"kind": "ising", "n": 6031, "couplings": pairs}).model, Budget())
-    components.solve(ledger, Budget(), lambda piece, budget: sizes.append(piece.model.n))
-    assert sizes == [31, 6000]
+    assert [piece.model.n for piece in components.Pieces.of(ledger).ledgers] == [31, 6000]
 
 
 @given(MODELS, st.floats(0.01, 0.99), st.sampled_from((0.0, 1e-3, 3.0)), st.integers(0, 99))
