@@ -33,8 +33,11 @@ def both_sides(model, order, kept, price=0.0, anchors=None):
 
 
 def solve_both(ledger, budget):
-    incomplete.solve_upper(ledger, budget.within(budget.remaining / 2))
-    incomplete.solve_lower(ledger, budget)
+    """In ever longer turns, since neither side can settle the ledger alone."""
+    for seconds in 0.02 * 2.0 ** np.arange(12):
+        for solve in incomplete.solve_upper, incomplete.solve_lower:
+            if budget.remaining > 0:
+                solve(ledger, budget.within(seconds))
 
 
 def random_choices(model, seed):
