@@ -107,7 +107,7 @@ class Scheduler:
     def _contract(self, like: Ledger | None) -> None:
         ledger = self.ledger
         if like is not None and like.settled:
-            self._result_of("exact", lambda _: [ledger.submit("exact", proof) for proof in like.proofs], portion=MOST)
+            self._result_of("exact", lambda _: ledger.borrow("exact", like.proofs), portion=MOST)
         planned = self._result_of("exact (planning)", partial(exact.planned, ledger.model), EXACT_SHARE, MOST)
         if planned is None:
             return

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -129,6 +129,12 @@ class Ledger:
         if self.on_progress is not None:
             self.on_progress(self)
         return entry.bounds
+
+    def borrow(self, method: str, proofs: list[Proof]) -> None:
+        """Try the proofs of a similar model. It is nobody's fault if they do not fit this one."""
+        for proof in proofs:
+            with suppress(Rejected):
+                self.enter(Entry(method, proof, check(self.model, proof, self.budget)))
 
     def enter(self, entry: Entry) -> None:
         """Keep what the checker has said about this model."""
