@@ -118,7 +118,8 @@ def test_files_and_sweep_points_run_on_dask(cli, client, files):
     assert tasks_seen(client) >= before + 2 + 3
 
 
-def test_slices_run_on_dask(client):
+def test_slices_run_on_dask(client, machine):
+    machine.speeds = machine.speeds.times(0.1)  # so that this model is worth slicing
     model, before = certify.generate("sk", 31), tasks_seen(client)
     result = certify.check(model, methods="exact", time_limit=120, executor=client.get_executor(pure=False))
     assert tasks_seen(client) > before

@@ -23,6 +23,12 @@ from tests.solving import solved
 PENTAGON = {"kind": "ising", "n": 5, "couplings": [[i, j, -1.0] for i, j in itertools.combinations(range(5), 2)]}
 
 
+@pytest.fixture(autouse=True)
+def _finer_ticks(machine):
+    """The child proof has half a second whatever the limit, and needs some thousands of steps to converge."""
+    machine.clock.tick /= 20
+
+
 def upper(document, method, level=1, local=0, seconds=60):
     return solved(document, hierarchy.solve, seconds, method=method, level=level, local=local).by_method[method].upper
 
