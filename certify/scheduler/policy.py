@@ -58,6 +58,8 @@ class Scheduler:
 
     def prove(self, like: Ledger | None = None) -> None:
         """`like` is about a model with the same graph. What it took to settle that is likely to be needed again."""
+        if like is not None and like.settled and not like.proofs:  # as at beta = 0, which says nothing about the graph
+            like = None
         try:
             if self.choice.allows("exact") and (like is None or like.upper.method == "exact"):
                 self._contract(like)
