@@ -1,7 +1,10 @@
 """A pretended machine, on which a run goes the same way however fast or busy the real one is."""
 
+import subprocess
+import sys
 import threading
 from contextlib import nullcontext
+from pathlib import Path
 
 from certify.machine import Machine
 from certify.machine.clock import Clock
@@ -65,3 +68,12 @@ class PretendedMachine(Machine):
 
     def working(self):
         return nullcontext()
+
+
+def run_pretended(script):
+    """What a script prints in a process of its own, for one whose time limits a test cannot choose."""
+    program = (
+        "import runpy, certify.machine, tests.machines; certify.machine._here = tests.machines.PretendedMachine();"
+        f"runpy.run_path({str(script)!r}, run_name='__main__')"
+    )
+    return subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parents[1], encoding="utf-8")

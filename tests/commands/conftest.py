@@ -45,6 +45,8 @@ def process(folder):
     def run(line, environment=(), **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         command = [sys.executable, "-m", "certify", *line.split()]
+        if line.startswith(("check ", "sweep ", "fit ")):
+            command += ["--time-limit", "1e5"]  # it has the real clock
         return subprocess.run(command, env=os.environ | dict(environment), **options)
 
     return run

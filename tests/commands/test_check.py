@@ -1,5 +1,6 @@
 """`certify check` and `certify verify`, as the contract has them."""
 
+import contextlib
 import json
 import math
 import os
@@ -24,6 +25,7 @@ from tests import oracle
 
 DATA = Path(__file__).parents[2] / "data"
 COMMAND = [sys.executable, "-m", "certify"]
+PATIENT = ["--time-limit", "1e5"]  # another process has the real clock
 PAIR = {"kind": "ising", "n": 2, "couplings": [[0, 1, 0.5]], "fields": [0.1, 0]}
 
 
@@ -196,13 +198,14 @@ def imported_by(*arguments):
 def test_a_small_check_loads_nothing_heavy_and_verify_loads_no_solver(tmp_path):
     model, certificate = DATA / "sk_20.json", tmp_path / "c.json"
     heavy = {"numba", "scipy", "cvxpy", "scs", "sympy", "cotengra"}
-    assert imported_by("check", model, "-o", certificate) & (heavy | {"certify.solvers"}) == {"certify.solvers"}
+    checking = imported_by("check", model, "-o", certificate, *PATIENT)
+    assert checking & (heavy | {"certify.solvers"}) == {"certify.solvers"}
     assert not imported_by("verify", model, certificate) & (heavy | {"certify.solvers"})
 
 
 def test_ctrl_c_on_a_terminal_prints_the_best_interval_so_far(tmp_path):
     terminal, its_end = pty.openpty()
-    arguments = ["check", DATA / "grid_30.json", "--time-limit", "300", "--json", "-o", tmp_path / "c.json"]
+    arguments = ["check", DATA / "grid_30.json", *PATIENT, "--json", "-o", tmp_path / "c.json"]
     arguments += ["--method", "sdp", "--method", "mean-field", "--inequalities", "triangle"]
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
     with subprocess.Popen(
@@ -217,6 +220,9 @@ def test_ctrl_c_on_a_terminal_prints_the_best_interval_so_far(tmp_path):
         while b"mean-field /" not in shown:
             shown += os.read(terminal, 4096)
         process.send_signal(signal.SIGINT)
+        with contextlib.suppress(OSError):  # a terminal that nobody reads fills up, and then holds the command
+            while os.read(terminal, 4096):
+                pass
         answer = json.loads(process.communicate()[0])
     os.close(terminal)
     assert (process.returncode, answer["methods"]["lower"]) == (0, "mean-field")
@@ -225,7 +231,7 @@ def test_ctrl_c_on_a_terminal_prints_the_best_interval_so_far(tmp_path):
 
 def test_a_terminal_that_is_closed_does_not_cost_the_certificate(tmp_path):
     terminal, its_end = pty.openpty()
-    arguments = ["check", DATA / "grid_30.json", "--time-limit", "300", "-o", tmp_path / "c.json"]
+    arguments = ["check", DATA / "grid_30.json", *PATIENT, "-o", tmp_path / "c.json"]
     arguments += ["--method", "sdp", "--method", "mean-field", "--inequalities", "triangle"]
     with subprocess.Popen(
         [*COMMAND, *arguments],
@@ -247,6 +253,6 @@ def test_a_terminal_that_is_closed_does_not_cost_the_certificate(tmp_path):
 def test_a_closed_pipe_gives_no_traceback():
     reader, writer = os.pipe()
     os.close(reader)
-    run = subprocess.run([*COMMAND, "check", DATA / "sk_20.json"], stdout=writer, stderr=subprocess.PIPE)
+    run = subprocess.run([*COMMAND, "check", DATA / "sk_20.json", *PATIENT], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (run.returncode, run.stderr) == (141, b"")

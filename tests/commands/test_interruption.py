@@ -44,7 +44,8 @@ def certified():
 def test_a_signal_in_a_batch_keeps_the_finished_files(number):
     os.remove("b.json")
     os.mkfifo("b.json")  # opening it returns once the command has come to this file
-    with subprocess.Popen([sys.executable, "-m", "certify", *BATCH.split()], stdout=subprocess.PIPE) as process:
+    command = [sys.executable, "-m", "certify", *BATCH.split(), "--time-limit", "1e5"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         with open("b.json", "w"):
             process.send_signal(number)
         report = process.communicate()[0]

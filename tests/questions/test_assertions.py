@@ -10,6 +10,7 @@ import certify
 from certify import testing
 from certify.checker.budget import Budget
 from certify.checker.statements.marginals import Marginals
+from tests.machines import run_pretended
 from certify.solvers.estimates import sum_product
 
 FERROMAGNET = certify.load(certify.generate("grid", 4, law="constant", coupling=0.4, field=0.1))
@@ -86,5 +87,5 @@ def test_the_assertions_do_not_need_hypothesis():
 )
 def test_example(example, lines):
     script = Path(__file__).parents[2] / "examples" / f"{example}.py"
-    printed = subprocess.run([sys.executable, script], capture_output=True, encoding="utf-8", check=True).stdout
+    printed = run_pretended(script)
     assert all(line in printed for line in lines)

@@ -1,11 +1,12 @@
 """Many files, and tasks on processes and on a Dask cluster that listens only on loopback."""
 
+import contextlib
 import json
 import os
 import signal
 import socket
-import time
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,6 +17,7 @@ from certify.queries import executors
 from tests import oracle
 
 PAIR = {"kind": "ising", "n": 2, "couplings": [[0, 1, 0.5]]}
+PATIENT = 1e5  # seconds: other processes have the real clock
 
 
 @pytest.fixture
@@ -32,9 +34,8 @@ def files(tmp_path):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_bad_file_does_not_stop_the_rest(cli, files, tmp_path, jobs):
-    run = cli(
-        "check", *files, "--jobs", jobs, "--junit", tmp_path / "report.xml", "--certificates", tmp_path / "proofs"
-    )
+    outputs = ["--junit", tmp_path / "report.xml", "--certificates", tmp_path / "proofs"]
+    run = cli("check", *files, "--jobs", jobs, "--time-limit", PATIENT, *outputs)
     assert run.status == 2
     assert "\x1b" not in run.out
     assert run.out.splitlines()[-1] == "1 proved, 1 refuted, 1 error"
@@ -82,7 +83,7 @@ def test_points_that_fail_on_the_executor_are_proved_here():
             return super().submit(int, "x")
 
     with Failing() as pool:
-        curves = certify.sweep(PAIR, [1.0], executor=pool)
+        curves = certify.sweep(PAIR, [1.0], executor=pool, time_limit=PATIENT)
     assert curves.log_z.hi[0] - curves.log_z.lo[0] < 1e-9
     assert "failed on the executor" in curves.notes[0]
 
@@ -109,9 +110,9 @@ def tasks_seen(client):
 
 def test_files_and_sweep_points_run_on_dask(cli, client, files):
     address, before = client.scheduler.address, tasks_seen(client)
-    run = cli("check", *files, "--scheduler", address, "--json")
+    run = cli("check", *files, "--scheduler", address, "--json", "--time-limit", PATIENT)
     assert [entry["verdict"] for entry in json.loads(run.out)["files"]] == ["proved", "error", "refuted"]
-    run = cli("sweep", files[0], "--points", 3, "--scheduler", address, "--json", "--time-limit", 60)
+    run = cli("sweep", files[0], "--points", 3, "--scheduler", address, "--json", "--time-limit", PATIENT)
     curves = json.loads(run.out)
     assert np.allclose(curves["log_z"], np.log(4 * np.cosh([[0], [0.5], [1]])))
     assert curves["notes"] == []
@@ -121,24 +122,26 @@ def test_files_and_sweep_points_run_on_dask(cli, client, files):
 def test_slices_run_on_dask(client, machine):
     machine.speeds = machine.speeds.times(0.1)  # so that this model is worth slicing
     model, before = certify.generate("sk", 31), tasks_seen(client)
-    result = certify.check(model, methods="exact", time_limit=120, executor=client.get_executor(pure=False))
+    result = certify.check(model, methods="exact", time_limit=PATIENT, executor=client.get_executor(pure=False))
     assert tasks_seen(client) > before
     assert result.width < 1e-9
     assert result.lower == pytest.approx(certify.verify(model, result.certificate).lower, abs=1e-9)
 
 
-def test_a_lost_worker_loses_no_file(client):
-    models, pids = [certify.generate("sk", 150, seed=seed) for seed in range(3)], client.run(os.getpid)
-    settings = {"methods": "quadratic", "time_limit": 0.7, "executor": client.get_executor(pure=False)}
-    with ThreadPoolExecutor(1) as background:
-        running = background.submit(certify.check_many, models, **settings)
-        while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
-            assert not running.done()
-            time.sleep(0.01)
-        os.kill(pids[busy[0]], signal.SIGKILL)
-        outcomes = running.result(120)
+def test_a_lost_worker_loses_no_file(client, tmp_path):
+    models, pids = [certify.generate("sk", 8, seed=seed) for seed in range(3)], client.run(os.getpid).values()
+    victim, remote = tmp_path / "victim", client.get_executor(pure=False)
+
+    def fatal_the_first_time(task):
+        with contextlib.suppress(FileExistsError):
+            victim.symlink_to(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGKILL)
+        return task()
+
+    executor = SimpleNamespace(submit=lambda task: remote.submit(fatal_the_first_time, task))
+    outcomes = certify.check_many(models, time_limit=PATIENT, executor=executor)
     assert [outcome.error for outcome in outcomes] == [None] * 3
-    assert pids[busy[0]] not in client.run(os.getpid).values()
+    assert int(os.readlink(victim)) in set(pids) - set(client.run(os.getpid).values())
     for model, outcome in zip(models, outcomes, strict=True):
         assert certify.verify(model, outcome.result.certificate).upper == pytest.approx(outcome.result.upper)
 

@@ -35,7 +35,7 @@ relaxations = pytest.mark.parametrize("method", ["sdp", "logdet", "gaussian"])
 
 def converged(document, solve, **options):
     ledger = Ledger(certify.load(document).model, Budget())
-    solve(ledger, Budget().within(120), **options)
+    solve(ledger, Budget().within(1e5), **options)
     return ledger.by_method[options.get("method") or next(iter(ledger.by_method))]
 
 
@@ -50,7 +50,7 @@ def test_the_dual_solver_gives_true_bounds(method, document, inequalities):
 @settings(max_examples=10)
 @given(ising_models(max_spins=6), st.sampled_from([None, "triangle"]))
 def test_scs_gives_true_bounds(method, document, inequalities):
-    solved(document, reference.solve, 0.2, method=method, inequalities=inequalities)
+    solved(document, reference.solve, 1e5, method=method, inequalities=inequalities)  # SCS reads the real clock
 
 
 @pytest.mark.parametrize("solver", [quadratic, rounding])
@@ -79,7 +79,7 @@ def test_the_low_rank_solver_finds_the_same_optimum(monkeypatch):
 
 def test_logdet_is_the_optimum_of_the_printed_program():
     document = certify.generate("sk", 12, seed=2, coupling=1.5, field=0.5)
-    optimum = reference.solve_program(certify.load(document).model, 0.75, np.empty((0, 3), int), 120)[0]
+    optimum = reference.solve_program(certify.load(document).model, 0.75, np.empty((0, 3), int), 1e5)[0]
     proved = converged(document, spectral.solve, method="logdet").upper
     assert proved == pytest.approx(optimum + 6 * math.log(math.pi * math.e / 2), rel=1e-5)
 

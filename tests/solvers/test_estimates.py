@@ -64,7 +64,7 @@ def test_the_log_determinant_means_agree_with_cvxpy():
     document = certify.generate("sk", 7, coupling=2.0, field=0.5)
     model = certify.load(document).model
     estimate = logdet_means(model, Budget())
-    _, moments, _, _ = reference.solve_program(model, 0.75, cuts.all_pairwise(7), 60)
+    _, moments, _, _ = reference.solve_program(model, 0.75, cuts.all_pairwise(7), 1e5)
     assert estimate.converged
     assert estimate.moments == pytest.approx(moments, abs=2e-3)
     assert estimate.marginals == pytest.approx(true_marginals(document), abs=0.1)

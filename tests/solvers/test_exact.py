@@ -141,7 +141,7 @@ def test_annealing_improves_a_bad_tree_and_keeps_the_answer(document):
 
 def test_a_small_model_loads_no_heavy_library():
     program = (
-        "import sys, certify; certify.check(certify.load(certify.generate('sk', 20)), methods=['exact']);"
+        "import sys, certify; certify.check(certify.generate('sk', 20), methods=['exact'], time_limit=1e5);"
         "assert not {'numba', 'scipy', 'cotengra'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
