@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 from flint import ctx
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from certify.cli.main import main
 from certify.machine import here
@@ -18,6 +18,18 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--corpus", type=Path, help="a folder of public models with a reference.tsv")
+    parser.addoption("--without-solvers", action="store_true", help="every solver and planner proposes nothing")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "containment: compares what solvers prove with the truth; fails without them")
+    if config.getoption("--without-solvers"):
+        from tests.without_solvers import disable_solvers
+
+        disable_solvers(patch := pytest.MonkeyPatch())
+        config.add_cleanup(patch.undo)
+        settings.register_profile("unshrunk", settings(), phases=[Phase.generate], max_examples=15)
+        settings.load_profile("unshrunk")
 
 
 @pytest.fixture(autouse=True)

@@ -19,19 +19,28 @@ from hypothesis import strategies as st
 
 import certify
 from certify.cli.output import interval_text
-from certify.scheduler.choice import METHODS
+from certify.queries.provenance import holds_proof
+from certify.scheduler.choice import METHODS, RELAXATIONS
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
+from tests.solving import mostly_proved, require_proof
 
 DATA = Path(__file__).parents[2] / "data"
 COMMAND = [sys.executable, "-m", "certify"]
 PATIENT = ["--time-limit", "1e5"]  # another process has the real clock
 PAIR = {"kind": "ising", "n": 2, "couplings": [[0, 1, 0.5]], "fields": [0.1, 0]}
+TABLES_FOR = {
+    "incomplete": factor_models(zeros=False),
+    **dict.fromkeys(RELAXATIONS, factor_models(max_arity=2)),
+    **dict.fromkeys(("quadratic", "rounding"), factor_models(max_states=2, max_arity=2, zeros=False)),
+}
 
 
 def assert_proves(document, **options):
-    result = certify.check(document, **options)
+    accepted = []  # a bound like `sdp` is often no better than the trivial one, and so not in the certificate
+    result = certify.check(document, on_progress=lambda bounds, _: accepted.append(bounds), **options)
     assert not [note for note in result.notes if "stopped" in note]
+    require_proof(result.instance.model, accepted)
     assert oracle.contains(result, oracle.log_z(document))
     assert oracle.contains(result, oracle.log_z(document, oracle.as_written))
     again = certify.verify(document, result.certificate.encode())
@@ -39,19 +48,24 @@ def assert_proves(document, **options):
     return result
 
 
+@pytest.mark.containment
 @given(ising_models(kinds=("ising",)) | factor_models())
 def test_small_models_are_exact_by_default(document):
     result = assert_proves(document)
     assert result.width <= 1e-9 * max(1, abs(result.upper))
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("method", METHODS)
-@settings(max_examples=15)
-@given(ising_models(max_spins=10) | factor_models())
-def test_every_method_is_true_and_its_certificate_verifies(method, document):
-    assert_proves(document, methods=[method], time_limit=0.25)
+@mostly_proved
+@settings(max_examples=25)
+@given(st.data())
+def test_every_method_is_true_and_its_certificate_verifies(method, data):
+    document = data.draw(ising_models(max_spins=10) | TABLES_FOR.get(method, factor_models()))
+    assert_proves(document, methods=[method], time_limit=2 if method in RELAXATIONS else 0.25)
 
 
+@pytest.mark.containment
 @settings(max_examples=15)
 @given(ising_models(max_spins=10) | factor_models())
 def test_all_the_bounds_racing_together(document):
@@ -77,12 +91,14 @@ def test_known_values_in_json_and_in_text(document, truth, cli, saved):
     assert arb(lower) <= truth <= arb(upper)
 
 
+@pytest.mark.containment
 def test_a_complete_graph_with_little_memory_gets_a_wider_true_interval():
     weight, n = -0.05, 60
     document = {"kind": "ising", "n": n, "couplings": [[i, j, weight] for i in range(n) for j in range(i)]}
     z = sum(math.comb(n, k) * (arb(weight) * ((n - 2 * k) ** 2 - n) / 2).exp() for k in range(n + 1))
     result = certify.check(document, memory=0.01, time_limit=1)
     assert oracle.contains(result, z.log())
+    assert holds_proof(result.certificate.statement)
 
 
 @given(st.floats(-1e9, 1e9), st.floats(0, 1e3))
@@ -143,6 +159,7 @@ def test_bad_options(options, message, cli, saved):
     assert message in run.err
 
 
+@pytest.mark.containment
 def test_z_equal_to_zero_is_proved(cli, saved):
     path = saved({"kind": "factors", "states": [2], "factors": [{"scope": [0], "table": t} for t in ([0, 1], [1, 0])]})
     for options in ([], ["--log10"]):
@@ -151,6 +168,7 @@ def test_z_equal_to_zero_is_proved(cli, saved):
     assert "−∞" in cli("check", path).out
 
 
+@pytest.mark.containment
 def test_base_10(cli, saved):
     answer = json.loads(cli("check", saved(PAIR), "--log10", "--json").out)
     assert arb(answer["lower"]) < oracle.log_z(PAIR) / arb(10).log() < arb(answer["upper"])
@@ -183,10 +201,12 @@ def test_a_failed_write_keeps_the_old_certificate_and_the_interval(cli, saved, t
     assert sorted(tmp_path.iterdir()) == [certificate, path]
 
 
+@pytest.mark.containment
 def test_a_faulty_solver_costs_only_width(monkeypatch):
     monkeypatch.setattr("certify.solvers.rounding.solve", lambda *_: 1 / 0)
-    result = certify.check(PAIR, methods=["rounding", "sdp"])
+    result = certify.check(PAIR, methods=["rounding", "quadratic"])
     assert oracle.contains(result, oracle.log_z(PAIR))
+    assert result.methods["upper"] == "quadratic"
     assert any("ZeroDivisionError" in note for note in result.notes)
 
 

@@ -38,6 +38,7 @@ def graphs(draw):
     return Graph(n, [(*draw(st.permutations(pair)), draw(weights)) for pair in pairs])
 
 
+@pytest.mark.containment
 @settings(max_examples=10)
 @given(graphs(), st.sampled_from((1.0, 0.3, -2.0)))
 def test_every_format_gives_the_same_interval(tmp_path_factory, graph, beta):
@@ -148,6 +149,7 @@ def test_an_empty_clause_or_a_zero_constant_makes_z_zero(write):
     assert log_z(certify.load(write("a.uai", "MARKOV 1 2 1 0 1 0"))) == -math.inf
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("length", [8, 9, 14, 15, 40])
 def test_long_clauses_keep_the_count(write, length):
     clause = [v if v % 3 else -v for v in range(1, length + 1)]

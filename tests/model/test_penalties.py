@@ -27,6 +27,7 @@ from certify.solvers import exact
 from tests import oracle
 from tests.model.test_models import energy
 from tests.questions.truth import holds, total, verified, weights_given
+from tests.solving import mostly_proved, require_proof
 from tests.verdicts import Truth
 
 PENALTIES = (1e9, 1e18, 1e30)
@@ -108,6 +109,8 @@ def exact_proofs(models):
     return [[planned[0]] if planned else [] for planned in plans]
 
 
+@pytest.mark.containment
+@mostly_proved
 @settings(max_examples=120)
 @given(penalised())
 def test_every_answer_is_true_whatever_the_anchor(case):
@@ -116,6 +119,7 @@ def test_every_answer_is_true_whatever_the_anchor(case):
     instance = with_some_anchor(document, evidence, truth.weights, random)
     states, n = list(truth.weights), instance.model.n
     (proofs,), rows = exact_proofs([instance.model]), random.choices(states, k=2)
+    require_proof(instance.model, proofs)
     tree = next(iter(proofs), None)
     questions = [
         Likelihood(2, np.array([random.choice((s, s, -1)) for row in rows for s in row])),
@@ -140,6 +144,7 @@ def spins(kind, penalty):
     return {"kind": kind, "n": 5, "couplings": couplings, "fields": [0.1, -0.2, 0.3, 0.4, 0], "beta": 0.7}
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize("evidence", [{}, {0: 1}, {1: 0}])
 @pytest.mark.parametrize("kind", ["factors", "cut", "ising"])
@@ -159,6 +164,7 @@ def test_default_answers_are_narrow(kind, evidence, penalty):
     assert log_z.instance.anchor is None
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("methods", [("mini-bucket", "mean-field"), ("incomplete",), ("quadratic", "rounding")])
 def test_inexact_methods_do_as_well_on_any_penalty(methods):
     document = spins("cut", 1e30)
@@ -167,6 +173,7 @@ def test_inexact_methods_do_as_well_on_any_penalty(methods):
     assert result.width <= 1
 
 
+@pytest.mark.containment
 def test_a_sweep_and_a_tail_see_past_penalties():
     instance, truth = certify.load(ring(1e30)), Truth(ring(1e30), 1.0, {})
     curves, chance = (
@@ -196,6 +203,7 @@ def bqpjson(penalty):
     }
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize(
     ("format", "text"),
@@ -214,6 +222,7 @@ def test_a_penalty_costs_nothing_in_any_format(tmp_path, format, text, penalty):
     assert result.width < 1e-12
 
 
+@pytest.mark.containment
 def test_an_edge_that_must_not_be_cut(tmp_path):
     (path := tmp_path / "graph").write_text("3 2\n1 2 -1e30\n2 3 1\n", encoding="utf-8")
     result = certify.check(certify.load(path, format="maxcut"), **PATIENT)
@@ -221,6 +230,7 @@ def test_an_edge_that_must_not_be_cut(tmp_path):
     assert result.width < 1e-12
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("penalty", PENALTIES)
 def test_penalties_that_cannot_be_avoided_still_count(penalty):
     tables = [{"scope": [i, (i + 1) % 3], "log_table": [-penalty, 0, 0, -penalty]} for i in range(3)]

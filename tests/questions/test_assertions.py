@@ -10,8 +10,8 @@ import certify
 from certify import testing
 from certify.checker.budget import Budget
 from certify.checker.statements.marginals import Marginals
-from tests.machines import run_pretended
 from certify.solvers.estimates import sum_product
+from tests.machines import run_pretended
 
 FERROMAGNET = certify.load(certify.generate("grid", 4, law="constant", coupling=0.4, field=0.1))
 

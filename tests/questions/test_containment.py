@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 import certify
 from certify.checker.budget import Budget
 from certify.checker.statements.marginals import Marginals
+from certify.queries.provenance import holds_proof
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
 from tests.questions.truth import EXACT, INEXACT, holds, posed, total, verified, weights_given
+from tests.solving import mostly_proved, require_proof
 
 both_ways = pytest.mark.parametrize("options", [EXACT, INEXACT], ids=["exact", "inexact"])
-few = settings(max_examples=15)
+few = settings(max_examples=30)
 
 
 def undefined(weights, options, query, *arguments, **more):
@@ -39,11 +41,17 @@ def assert_laws_hold(answer, weights):
             assert holds(law[outcome][0], mass / total(weights), law[outcome][1]), (scope, outcome)
 
 
+def require_proof_in(answer, model):
+    require_proof(model, holds_proof(answer.certificate.statement))
+
+
 def some_pairs(instance):
     return list(itertools.permutations(range(instance.base.n), 2))[::5]
 
 
+@pytest.mark.containment
 @both_ways
+@mostly_proved
 @few
 @given(posed())
 def test_marginals(options, case):
@@ -51,6 +59,7 @@ def test_marginals(options, case):
     if undefined(weights, options, certify.marginals, instance):
         return
     answer = certify.marginals(instance, pairs=some_pairs(instance), **options)
+    require_proof_in(answer, instance.model)
     assert_laws_hold(answer, weights)
     again = verified(instance, answer)
     assert len(again.marginals) == instance.base.n
@@ -76,12 +85,15 @@ def test_walks_that_never_stop_are_exact_on_spins(case):
     assert np.all(answer.widths < 1e-8)
 
 
+@pytest.mark.containment
 @both_ways
+@mostly_proved
 @few
 @given(posed())
 def test_map(options, case):
     instance, _, weights = case
     answer = certify.map(instance, **options)
+    require_proof_in(answer, instance.model)
     again = verified(instance, answer)
     assert (again.state, again.lower, again.upper) == (answer.state, answer.lower, pytest.approx(answer.upper))
     assert all(weight.is_zero() or not weight.log() > answer.upper for weight in weights.values())
@@ -93,7 +105,9 @@ def test_map(options, case):
         assert answer.upper == pytest.approx(answer.lower, rel=1e-8, abs=1e-8)
 
 
+@pytest.mark.containment
 @both_ways
+@mostly_proved
 @few
 @given(posed(), st.randoms(use_true_random=True))
 def test_likelihood(options, case, random):
@@ -103,6 +117,7 @@ def test_likelihood(options, case, random):
     if undefined(weights, options, certify.likelihood, instance, rows):
         return
     answer = certify.likelihood(instance, rows, **options)
+    require_proof_in(answer, instance.model)
     masses = [total(weights, lambda state, row=row: not np.any(np.abs(np.subtract(row, state)) > 0)) for row in rows]
     again = verified(instance, answer)
     assert (again.lower, again.upper) == pytest.approx((answer.lower, answer.upper))
@@ -116,7 +131,9 @@ def test_likelihood(options, case, random):
     assert options is INEXACT or answer.upper - answer.lower < 1e-7 * (1 + abs(answer.log_z.upper))
 
 
+@pytest.mark.containment
 @both_ways
+@mostly_proved
 @few
 @given(posed(), st.booleans(), st.booleans(), st.randoms(use_true_random=True))
 def test_tail(options, case, of_energy, above, random):
@@ -133,6 +150,7 @@ def test_tail(options, case, of_energy, above, random):
     if undefined(weights, options, certify.tail, instance, **question):
         return
     answer = certify.tail(instance, **question, **options)
+    require_proof_in(answer, instance.model)
     excess = {state: (value - arb(repr(level))) * (1 if above else -1) for state, value in values.items()}
     chance = total(weights, lambda state: state in excess and not excess[state] < 0) / total(weights)
     assert holds(answer.lower, chance, answer.upper)
@@ -148,19 +166,23 @@ def formulas(draw):
     return document | {"factors": factors}
 
 
+@pytest.mark.containment
 @both_ways
 @few
 @given(posed(formulas()))
 def test_count(options, case):
     instance, _, weights = case
     answer, solutions = certify.count(instance, **options), sum(not weight.is_zero() for weight in weights.values())
+    require_proof_in(answer, instance.model)
     assert answer.lower <= solutions <= answer.upper
     assert options is INEXACT or answer.lower == answer.upper
     again = verified(instance, answer)
     assert (again.lower, again.upper) == (answer.lower, answer.upper)
 
 
+@pytest.mark.containment
 @both_ways
+@mostly_proved
 @few
 @given(posed(), st.lists(st.sampled_from((0.0, 0.1, 0.5, 0.7, 1.0, 2.5, -0.3, -1.0)), min_size=1, max_size=3))
 def test_sweep(options, case, betas):
@@ -171,6 +193,7 @@ def test_sweep(options, case, betas):
     unit = weights_given(document | {"beta": 1}, instance.evidence)
     energies = [weight.log() for weight in unit.values() if not weight.is_zero()]
     answer = certify.sweep(instance, betas, **options)
+    require_proof_in(answer, instance.at_beta(max(betas, key=abs)).model)
     assert np.allclose(verified(instance, answer).energy.hi, answer.energy.hi)
     for curves in (answer, answer.at([0.0, 0.3, 0.7, 3.0])):
         for k, beta in enumerate(arb(repr(beta)) for beta in curves.betas.tolist()):
@@ -180,6 +203,7 @@ def test_sweep(options, case, betas):
                 assert holds(found.lo[k], truth, found.hi[k])
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("bound", ["quadratic", "gaussian", "logdet"])
 @both_ways
 @settings(max_examples=4)
@@ -187,6 +211,7 @@ def test_sweep(options, case, betas):
 def test_fit(bound, options, n, rows, seed):
     data = np.random.default_rng(seed).integers(2, size=(rows, n))
     answer = certify.fit(data, bound=bound, **options)
+    require_proof_in(answer, certify.load(answer.model).model)
     weights = oracle.weights(answer.model)
     truth = sum((weights[tuple(row)] / total(weights)).log() for row in data.tolist())
     assert holds(answer.lower, truth, answer.upper)

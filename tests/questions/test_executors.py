@@ -61,11 +61,13 @@ def test_options_that_do_not_fit_many_files_are_refused(cli, files, tmp_path):
         assert (run.status, "proved" in run.out) == (2, False)
 
 
+@pytest.mark.containment
 def test_any_executor_and_any_kind_of_model(files):
     with ThreadPoolExecutor(2) as pool:
         outcomes = certify.check_many([PAIR, {"kind": "potts"}, files[0]], executor=pool, beta=2.0)
     assert [outcome.error is None for outcome in outcomes] == [True, False, True]
     assert all(oracle.contains(outcome.result, oracle.log_z(PAIR | {"beta": 2})) for outcome in outcomes[::2])
+    assert all(outcome.result.width < 1e-9 for outcome in outcomes[::2])
 
 
 def test_a_process_that_dies_takes_only_its_own_task():

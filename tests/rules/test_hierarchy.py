@@ -30,7 +30,9 @@ def _finer_ticks(machine):
 
 
 def upper(document, method, level=1, local=0, seconds=60):
-    return solved(document, hierarchy.solve, seconds, method=method, level=level, local=local).by_method[method].upper
+    ledger = solved(document, hierarchy.solve, seconds, method=method, level=level, local=local)
+    assert method in ledger.by_method
+    return ledger.by_method[method].upper
 
 
 def optimum_by_cvxpy(document, level, local):
@@ -50,6 +52,7 @@ def optimum_by_cvxpy(document, level, local):
     return cp.Problem(cp.Maximize(energy + entropy / 2), constraints).solve(cp.SCS, eps=1e-7)
 
 
+@pytest.mark.containment
 @settings(max_examples=25)
 @given(ising_models(max_spins=6), st.sampled_from(["sdp", "logdet", "gaussian"]), st.integers(1, 3), st.integers(0, 4))
 def test_the_bounds_contain_log_z(document, method, level, local):
@@ -57,6 +60,7 @@ def test_the_bounds_contain_log_z(document, method, level, local):
     assert method in ledger.by_method or document["n"] == 0
 
 
+@pytest.mark.containment
 @settings(max_examples=25)
 @given(ising_models(max_spins=5, min_spins=1), st.booleans())
 def test_the_top_level_reaches_the_integer_optimum(document, by_lasserre):
@@ -67,11 +71,13 @@ def test_the_top_level_reaches_the_integer_optimum(document, by_lasserre):
     assert 0 <= bound - (best + n * math.log(2)) <= 1e-5 * size
 
 
+@pytest.mark.containment
 def test_the_levels_are_strictly_nested():
     relaxed = [upper(PENTAGON, "sdp", *levels) - 5 * math.log(2) for levels in ((1, 0), (1, 2), (2, 0), (3, 0), (1, 4))]
     assert relaxed == pytest.approx([2.5, 2.5, 2.5, 2, 2], abs=1e-4)
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize(("level", "local"), [(1, 1), (1, 2), (1, 3), (2, 0), (2, 4)])
 def test_logdet_agrees_with_cvxpy(level, local):
     document = certify.generate("sk", 5, seed=1, coupling=3.0, field=0.5)
@@ -133,6 +139,7 @@ def test_too_large_a_level_gets_a_note_and_a_lower_level(n, level, local, reason
     assert any(reason in note and "level 1" in note for note in result.notes)
 
 
+@pytest.mark.containment
 def test_the_certificate_verifies():
     result = certify.check(PENTAGON, methods="sdp", level=3, time_limit=60)
     assert result.upper == pytest.approx(2 + 5 * math.log(2), abs=1e-4)

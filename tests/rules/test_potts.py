@@ -16,6 +16,7 @@ from certify.checker.rules.indicators import Indicators
 from certify.checker.rules.potts_sdp import PottsSdp
 from certify.errors import Rejected, TooLarge
 from certify.solvers import potts
+from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral
 from certify.testing.strategies import factor_models
 from tests import oracle
@@ -59,6 +60,7 @@ def optimum_by_cvxpy(document, method, pairwise):
     return cp.Problem(cp.Maximize(objective), constraints).solve(cp.CLARABEL)
 
 
+@pytest.mark.containment
 @given(PAIRWISE, st.sampled_from(["sdp", "logdet", "gaussian"]), st.sampled_from([None, "pairwise"]))
 def test_the_bounds_contain_log_z(document, method, inequalities):
     ledger = solved(document, potts.solve, seconds=0.05, method=method, inequalities=inequalities)
@@ -86,6 +88,7 @@ def test_any_encoding_keeps_the_energy_of_every_possible_state(document, seed, s
         assert oracle.contains(check(graph, proof, Budget()), oracle.log_z(document))
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("method", ["sdp", "logdet"])
 @pytest.mark.parametrize(("zeros", "inequalities"), [(0.0, None), (0.0, "pairwise"), (0.12, None)])
 def test_the_optimum_agrees_with_cvxpy(method, zeros, inequalities):
@@ -94,6 +97,7 @@ def test_the_optimum_agrees_with_cvxpy(method, zeros, inequalities):
     assert ledger.by_method[method].upper == pytest.approx(optimum_by_cvxpy(document, method, inequalities), abs=2e-3)
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("method", ["sdp", "logdet", "gaussian"])
 def test_two_states_give_the_ising_bound(method):
     document = mixed_model(2, states=(2,) * 5)
@@ -101,6 +105,7 @@ def test_two_states_give_the_ising_bound(method):
     assert ours.by_method[method].upper == pytest.approx(theirs.by_method[method].upper, abs=1e-4)
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("method", ["sdp", "logdet"])
 def test_the_certificate_verifies(method):
     document = mixed_model(3, states=(3,) * 7, zeros=0.05)
@@ -136,7 +141,9 @@ def test_larger_factors_and_models_are_refused():
     triple = {"kind": "factors", "states": [2, 2, 3], "factors": [{"scope": [0, 1, 2], "table": [1] * 11 + [2]}]}
     with pytest.raises(Rejected, match="at most two"):
         check(certify.load(triple).model, proof, Budget())
-    assert solved(triple, potts.solve, method="sdp").by_method == {}
+    ledger = Ledger(certify.load(triple).model, Budget())
+    potts.solve(ledger, Budget(), method="sdp")
+    assert (ledger.by_method, ledger.setbacks.rejections) == ({}, [])
     with pytest.raises(TooLarge):
         check(certify.load({"kind": "factors", "states": [100_000], "factors": []}).model, proof, Budget())
 

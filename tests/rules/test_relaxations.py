@@ -39,13 +39,16 @@ def converged(document, solve, **options):
     return ledger.by_method[options.get("method") or next(iter(ledger.by_method))]
 
 
+@pytest.mark.containment
 @relaxations
 @given(ising_models(), st.sampled_from([None, None, "pairwise", "triangle"]))
 def test_the_dual_solver_gives_true_bounds(method, document, inequalities):
     ledger = solved(document, spectral.solve, 0.05, method=method, inequalities=inequalities)
+    assert method in ledger.by_method
     assert ledger.by_method[method].upper < math.inf
 
 
+@pytest.mark.containment
 @relaxations
 @settings(max_examples=10)
 @given(ising_models(max_spins=6), st.sampled_from([None, "triangle"]))
@@ -53,6 +56,7 @@ def test_scs_gives_true_bounds(method, document, inequalities):
     solved(document, reference.solve, 1e5, method=method, inequalities=inequalities)  # SCS reads the real clock
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("solver", [quadratic, rounding])
 @given(ising_models(min_spins=1))
 def test_quadratic_and_rounding_give_true_bounds(solver, document):

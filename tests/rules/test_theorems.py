@@ -39,12 +39,14 @@ def assert_promises_kept(document):
     return {theorem.name: theorem for theorem in result.theorems}
 
 
+@pytest.mark.containment
 @settings(max_examples=25)
 @given(ising_models(max_spins=9, min_spins=1))
 def test_the_sandwich_and_the_promised_factors_hold(document):
     assert set(assert_promises_kept(document)) >= GENERAL
 
 
+@pytest.mark.containment
 @settings(max_examples=25)
 @given(ising_models(max_spins=8, min_spins=1))
 def test_they_hold_for_cuts_and_ferromagnets(document):
@@ -74,6 +76,7 @@ def test_the_hypotheses_follow_the_signs(change, special):
     assert names(PATH | change) == GENERAL | special
 
 
+@pytest.mark.containment
 def test_a_ferromagnet_written_as_tables_is_recognised():
     document = {"kind": "factors", "states": [2, 2], "factors": [{"scope": [0, 1], "log_table": [3, 1, 1, 3]}]}
     found = assert_promises_kept(document)

@@ -25,7 +25,7 @@ from certify.solvers.ledger import Ledger
 from certify.solvers.orders import graph_of
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
-from tests.solving import solved
+from tests.solving import mostly_proved, solved
 
 spin_models = ising_models(max_spins=8, scales=(1e-6, 0.03, 0.3, 1.0, 3.0), kinds=("ising",))
 models = spin_models | factor_models(max_variables=4, max_states=4, zeros=False)
@@ -143,6 +143,8 @@ def test_the_solver_settles_a_shuffled_lattice_and_its_certificate_verifies(fami
     assert (again.lower, again.upper) == pytest.approx((ledger.bounds.lower, ledger.bounds.upper), abs=1e-10)
 
 
+@pytest.mark.containment
+@mostly_proved
 @settings(max_examples=25)
 @given(ising_models() | factor_models())
 def test_the_solver_is_sound(document):

@@ -72,6 +72,7 @@ def test_the_log_determinant_means_agree_with_cvxpy():
         logdet_means(certify.load(certify.generate("potts", 2)).model, Budget())
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("beta", [0.1, 1, 10, 1000])
 def test_the_zero_temperature_limits_come_at_the_proved_rates(beta):
     n, document = 8, certify.generate("sk", 8, field=0.3)

@@ -34,19 +34,24 @@ def generated(family, size, **options):
 
 def planned_bounds(model, **limits):
     budget = Budget(**limits).within(60)
-    return check(model, plan(model, budget)[0], budget)
+    planned = plan(model, budget)
+    assert planned is not None
+    return check(model, planned[0], budget)
 
 
+@pytest.mark.containment
 @given(ising_models())
 def test_spins_are_settled(document):
     assert solved(document, solve, seconds=10).settled
 
 
+@pytest.mark.containment
 @given(factor_models())
 def test_tables_are_settled(document):
     assert solved(document, solve, seconds=10).settled
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize(
     "tables",
     [
@@ -59,6 +64,7 @@ def test_zero_is_proved(tables):
     assert solved(document, solve, seconds=10).bounds == ZERO
 
 
+@pytest.mark.containment
 @pytest.mark.parametrize("coupling", [0.04, -0.5, -1e4])
 @pytest.mark.parametrize("field", [0.0, 0.25])
 def test_a_dense_model_against_its_closed_form(coupling, field):
@@ -71,6 +77,7 @@ def test_a_dense_model_against_its_closed_form(coupling, field):
     assert bounds.width <= 1e-9 * bounds.upper
 
 
+@pytest.mark.containment
 def test_a_long_chain_neither_overflows_nor_loses_digits():
     n = 3000
     model = certify.load({"kind": "ising", "n": n, "couplings": [[i, i + 1, 400] for i in range(n - 1)]}).model

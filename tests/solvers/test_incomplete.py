@@ -104,6 +104,7 @@ def test_anchors_keep_the_lower_bound_above_the_anchored_state():
     assert check(model, Incomplete("lower", order, 0, anchors=state), Budget()).lower >= energy - 1e-6
 
 
+@pytest.mark.containment
 @settings(max_examples=12)
 @given(models)
 def test_the_solver_is_sound(document):

@@ -57,15 +57,18 @@ def test_enough_waves_reach_the_value_of_the_law():
     assert 0 < mean_log_ratio(document, 5, chances) - lower < 1e-8
 
 
+@pytest.mark.containment
 @given(ising_models(max_spins=8), st.booleans())
 def test_the_solver_is_true_and_answers_for_bipartite_models(document, bipartite):
     if bipartite:
         document = without_pairs(document, lambda i, j: i % 2 == j % 2)
-    ledger = solved(document, layer.solve, seconds=5, least_degree=0)
-    if bipartite and len(ledger.model.pairs):
+    applies = bipartite and len(certify.load(document).model.pairs) > 0
+    ledger = solved(document, layer.solve, seconds=5, required=applies, least_degree=0)
+    if applies:
         assert "mean-field" in ledger.by_method
 
 
+@pytest.mark.containment
 def test_a_boltzmann_machine_gains_most_of_what_mean_field_loses():
     document = without_pairs(certify.generate("sk", 12, coupling=0.7, field=0.2), lambda i, j: i % 2 == j % 2)
     truth = float(oracle.log_z(document))

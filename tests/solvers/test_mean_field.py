@@ -35,10 +35,12 @@ def colouring(edges, colours):
     return {"kind": "factors", "states": states, "factors": [{"scope": list(edge), "table": differ} for edge in edges]}
 
 
+@pytest.mark.containment
 @given(MODELS)
 def test_the_bound_is_true_and_finite_unless_z_is_zero(document):
-    ledger = solved(document, mean_field.solve, seconds=5)
-    assert (ledger.bounds.lower > -math.inf) == (not isinstance(oracle.log_z(document), float))
+    positive = not isinstance(oracle.log_z(document), float)
+    ledger = solved(document, mean_field.solve, seconds=5, required=positive)
+    assert (ledger.bounds.lower > -math.inf) == positive
 
 
 @given(MODELS, st.integers(0, 2**32))
@@ -72,6 +74,7 @@ def test_a_zero_counts_however_unlikely_it_is():
     assert check(certify.load(AGREE).model, MeanField(shares), Budget()).lower == -math.inf
 
 
+@pytest.mark.containment
 def test_free_spins_lose_nothing():
     ledger = Ledger(certify.load({"kind": "ising", "n": 2000, "couplings": [], "fields": [1] * 2000}).model, Budget())
     mean_field.solve(ledger, Budget().within(60))

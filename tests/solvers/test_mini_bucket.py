@@ -27,7 +27,7 @@ from certify.solvers.mini_bucket.ladder import Planners, anneal
 from certify.solvers.mini_bucket.tuning import Tuner
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
-from tests.solving import solved
+from tests.solving import mostly_proved, solved
 
 MODELS = ising_models(max_spins=9) | factor_models(max_variables=6)
 GRID = certify.generate("grid", 3, seed=1, coupling=1.5, field=0.5, periodic=True)
@@ -58,17 +58,21 @@ def test_the_compiled_functions_keep_their_error_bounds(x, y):
     assert abs(logarithm - arb(y).log()) <= LOG_ERROR * abs(arb(logarithm))
 
 
+@pytest.mark.containment
+@pytest.mark.parametrize("solve", [mini_bucket.solve, mini_bucket.solve_lower], ids=["upper", "lower"])
+@mostly_proved
 @given(MODELS, st.sampled_from((1, 4, 8, 20)))
-def test_truncated_bounds_contain_log_z(document, limit):
-    for solve in (mini_bucket.solve, mini_bucket.solve_lower):
-        solved(document, solve, LONG, limit=limit)
+def test_truncated_bounds_contain_log_z(solve, document, limit):
+    solved(document, solve, LONG, limit=limit)
 
 
+@pytest.mark.containment
 @given(MODELS)
 def test_tree_reweighting_contains_log_z(document):
     solved(document, trw.solve, LONG)
 
 
+@pytest.mark.containment
 @given(MODELS)
 def test_without_a_limit_small_models_are_exact(document):
     truth = oracle.log_z(document)
@@ -76,11 +80,13 @@ def test_without_a_limit_small_models_are_exact(document):
     assert upper == truth if truth == -math.inf else upper - truth < 1e-7 * max(1, abs(upper))
 
 
+@pytest.mark.containment
 def test_tree_reweighting_is_exact_on_a_tree():
     document = {"kind": "ising", "n": 9, "couplings": [[(v - 1) // 2, v, v / 3 - 1.2] for v in range(1, 9)]}
     assert solved(document, trw.solve, LONG).bounds.upper - oracle.log_z(document) < 1e-9
 
 
+@pytest.mark.containment
 def test_tree_reweighting_finds_the_best_weights_of_a_triangle():
     couplings = [[1, 2, 0.2], [0, 2, 0.5], [0, 1, 1.0]]  # each opposite the spin of its number
     ledger = solved({"kind": "ising", "n": 3, "couplings": couplings}, trw.solve, LONG)

@@ -41,6 +41,7 @@ def exactly(ledger, budget):
     ledger.submit("exact", to_the_end(ledger.model.n))
 
 
+@pytest.mark.containment
 @settings(max_examples=50)
 @given(MODELS)
 def test_the_reduced_model_has_the_same_z(document):
@@ -48,6 +49,7 @@ def test_the_reduced_model_has_the_same_z(document):
     assert_exact(ledger.bounds, document)
 
 
+@pytest.mark.containment
 @settings(max_examples=100)
 @given(MODELS)
 def test_summing_out_links_in_short_batches_keeps_z(document):
@@ -102,6 +104,7 @@ def test_any_rounds_are_rejected_or_exact(document, rounds):
         assert_exact(check(model, proof, Budget()), document)
 
 
+@pytest.mark.containment
 @given(ising_models(max_spins=8))
 def test_holding_a_spin_keeps_z(document):
     assert_exact(solved(document, lambda ledger, budget: exactly(reduction.halved(ledger), budget)).bounds, document)
@@ -116,6 +119,7 @@ def test_rounding_that_piles_up_along_a_chain_is_charged(coupling):
         assert oracle.contains(check(chain, proof, Budget()), truth)
 
 
+@pytest.mark.containment
 def test_holding_a_spin_gains_ln_2_for_a_ferromagnet():
     document = {"kind": "ising", "n": 3, "couplings": [[0, 1, 20], [1, 2, 20], [0, 2, 20]]}
     ledger = solved(document, lambda ledger, budget: mean_field.solve(reduction.halved(ledger), budget))

@@ -34,7 +34,11 @@ def nothing(ledger, budget):
 
 
 def exactly(model):
-    return [] if model.offset == -math.inf else [exact.plan(model, Budget())[0]]
+    if model.offset == -math.inf:
+        return []
+    planned = exact.plan(model, Budget())
+    assert planned is not None
+    return [planned[0]]
 
 
 def assert_exact(bounds, truth):
@@ -47,12 +51,14 @@ def searched(ledger, budget, leaves):
     search.Search(ledger, leaves).run(budget)
 
 
+@pytest.mark.containment
 @settings(max_examples=30)
 @given(MODELS)
 def test_splitting_alone_ends_in_the_exact_answer(document):
     assert_exact(solved(document, searched, LONG, leaves=nothing).bounds, oracle.log_z(document))
 
 
+@pytest.mark.containment
 @settings(max_examples=15)
 @given(MODELS)
 def test_truncated_leaves_and_the_usual_ones_contain_log_z(document):
@@ -60,6 +66,7 @@ def test_truncated_leaves_and_the_usual_ones_contain_log_z(document):
     assert_exact(solved(document, search.solve, LONG).bounds, oracle.log_z(document))
 
 
+@pytest.mark.containment
 def test_search_finds_the_one_state_that_the_zeros_allow():
     equal = [{"scope": [v, v + 1], "table": [1, 0, 0, 2]} for v in range(59)]
     document = {"kind": "factors", "states": [2] * 60, "factors": [*equal, {"scope": [0, 59], "table": [0, 1, 1, 1]}]}
@@ -76,6 +83,7 @@ def test_the_deepest_tree_survives_json():
     assert_exact(certificate.check(instance, Budget()), search.DEEPEST * arb(2).log())
 
 
+@pytest.mark.containment
 @given(st.lists(ising_models(max_spins=4, kinds=("ising",)), min_size=1, max_size=3), st.booleans())
 def test_pieces_multiply(documents, as_factors):
     starts = np.cumsum([0] + [document["n"] for document in documents]).tolist()
@@ -101,6 +109,7 @@ def test_thousands_of_tiny_components_are_one_piece():
     assert [piece.model.n for piece in components.Pieces.of(ledger).ledgers] == [31, 6000]
 
 
+@pytest.mark.containment
 @given(MODELS, st.floats(0.01, 0.99), st.sampled_from((0.0, 1e-3, 3.0)), st.integers(0, 99))
 def test_a_blend_is_an_upper_bound_and_is_tight_without_a_shift(document, share, size, seed):
     model, truth = certify.load(document).model, oracle.log_z(document)
@@ -112,6 +121,7 @@ def test_a_blend_is_an_upper_bound_and_is_tight_without_a_shift(document, share,
     assert bounds.upper == truth or bounds.upper - truth <= 1e-7 * max(1, abs(bounds.upper)) + (length * size * 4) ** 2
 
 
+@pytest.mark.containment
 @given(ising_models(max_spins=7), st.randoms(use_true_random=True))
 def test_any_classes_give_a_true_interval(document, random):
     model = certify.load(document).model
@@ -120,6 +130,7 @@ def test_any_classes_give_a_true_interval(document, random):
     assert oracle.contains(bounds, oracle.log_z(document))
 
 
+@pytest.mark.containment
 @given(st.randoms(use_true_random=True))
 def test_block_models_are_exact(random):
     classes = [random.randrange(3) for _ in range(9)]
@@ -130,6 +141,7 @@ def test_block_models_are_exact(random):
     assert_exact(solved(document, counting.solve, LONG).bounds, oracle.log_z(document))
 
 
+@pytest.mark.containment
 def test_curie_weiss_beyond_the_reach_of_contraction():
     n = 300
     document = {"kind": "ising", "n": n, "couplings": [[i, j, 1 / 256] for i, j in itertools.combinations(range(n), 2)]}

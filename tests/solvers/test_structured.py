@@ -60,13 +60,14 @@ def test_nothing_is_lost_if_nothing_is_averaged(document, seed):
     assert bounds.lower == pytest.approx(float(truth), rel=1e-9, abs=1e-8)
 
 
+@pytest.mark.containment
 @given(MODELS, st.integers(0, 3))
 def test_the_solver_is_true_at_widths_that_force_averages(document, width):
     def solve(ledger, budget):
         with contextlib.suppress(OutOfTime):
             structured.solve(ledger, budget, width)
 
-    solved(document, solve, seconds=0.05)
+    solved(document, solve, seconds=0.05, required=oracle.log_z(document) != -math.inf)
 
 
 @given(ising_models(max_spins=8, min_spins=1) | factor_models(max_variables=6).filter(lambda d: d["states"]), SEEDS)
