@@ -131,6 +131,8 @@ def _without_peeled(ledger: Ledger, model: FactorGraph, budget: Budget) -> Ledge
 
     if len(order) < model.n:
         left = summed_out(model, order, budget)
-    else:  # only a constant is left, and the check finds it
-        left = FactorGraph.of_factors([], [], ledger.submit("exact", Reduce(order, [])).upper)
+    elif (constant := ledger.submit("exact", Reduce(order, [])).upper) < np.inf:  # nothing else is left
+        left = FactorGraph.of_factors([], [], constant)
+    else:  # the check was declined
+        return ledger
     return InnerLedger(ledger, left, partial(Reduce, order))

@@ -167,3 +167,10 @@ def test_a_reduction_that_does_not_fit_in_memory_is_left_out():
     ledger = Ledger(certify.load(certify.generate("potts", 2) | {"states": [3] * 6}).model, Budget())
     assert reduction.reduced(ledger, Budget(memory=1)) is ledger
     assert reduction.reduced(Ledger(ledger.model, Budget()), Budget()).model.n < 6
+
+
+def test_a_model_whose_whole_reduction_cannot_be_checked_is_left_as_it_is():
+    chain = {"kind": "factors", "states": [3, 3], "factors": [{"scope": [0, 1], "table": list(range(1, 10))}]}
+    ledger = Ledger(certify.load(chain).model, Budget(memory=1))
+    assert reduction.reduced(ledger, Budget()) is ledger
+    assert "exact" in ledger.setbacks.shortfalls
