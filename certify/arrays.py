@@ -1,4 +1,4 @@
-"""Names for the array types that are passed around, and the one helper for flat ragged arrays."""
+"""Names for the array types that are passed around, and the helpers for flat ragged arrays."""
 
 from typing import Any, TypeAlias
 
@@ -18,4 +18,23 @@ def starts_of(lengths: ArrayLike) -> Ints:
 def runs(starts: Ints, lengths: Ints) -> Ints:
     """The concatenation of range(start, start + length) over all pairs."""
     packed = starts_of(lengths)
-    return np.repeat(starts - packed[:-1], lengths) + np.arange(packed[-1])
+    positions = np.repeat(starts - packed[:-1], lengths)
+    positions += np.arange(packed[-1])
+    return positions
+
+
+def outer(combine: np.ufunc, vectors: np.ndarray, lengths: Ints, counts: Ints) -> np.ndarray:
+    """Outer products, end to end, each of so many of the vectors, with the last one changing fastest.
+
+    The vectors lie end to end and have these lengths. `combine` stands for multiplication, from left to right.
+    """
+    firsts, ends = starts_of(lengths), np.cumsum(counts)
+    products, sizes = np.full(len(counts), combine.identity, vectors.dtype), np.ones(len(counts), np.int64)
+    vectors = np.append(vectors, products[:1])  # for the products that have not begun
+    for back in range(int(counts.max(initial=0)), 0, -1):
+        vector = np.where(counts >= back, ends - back, len(lengths))
+        length = np.append(lengths, 1)[vector]
+        each = np.repeat(length, sizes)
+        factors = vectors[runs(np.repeat(firsts[vector], sizes), each)]
+        products, sizes = combine(np.repeat(products, each), factors, out=factors), sizes * length
+    return products

@@ -13,7 +13,7 @@ from certify.checker.budget import Budget
 from certify.errors import InputError, Rejected, require
 from certify.model import Ising, Model
 from certify.rigor.elementary import LN2, log
-from certify.rigor.floats import magnitude, require_ieee
+from certify.rigor.floats import TINY, gamma, magnitude, require_ieee, up
 from certify.rigor.intervals import Interval
 
 
@@ -99,7 +99,9 @@ class Trivial(Rule, frozen=True):
             return ZERO
         mean = -math.inf
         if np.all(model.values > -np.inf):
-            mean = float((Interval.of(model.values) / np.repeat(model.sizes, model.sizes)).sum().lo)
+            means = np.add.reduceat(model.values, model.table_starts[:-1]) / model.sizes
+            error = up(gamma(int(model.sizes.max(initial=0))) * magnitude(model.largest_terms))
+            mean = float((Interval.of(means).sum() - error - len(means) * TINY).lo)
         return Bounds.of(log(model.states).sum() + model.offset) + Bounds(mean, float(Interval.of(peaks).sum().hi))
 
 

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from certify.arrays import Floats, Ints, runs, starts_of
+from certify.arrays import Bools, Floats, Ints, outer, runs, starts_of
 from certify.errors import InputError
 from certify.model.ising import Ising
 from certify.model.terms import require_moderate, require_size, scaling_slack, total
 from certify.model.written import KeepsWritten
 from certify.rigor.elementary import LOG_ERROR, log_near
 from certify.rigor.floats import TINY, UNIT, gamma, magnitude, rounding_error, sum_up, up
+
+PART = 2**16
+"""Work on so many entries at a time keeps its temporaries small."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,15 @@ class FactorGraph(KeepsWritten):
         return starts_of(self.sizes)
 
     @cached_property
+    def strides(self) -> Ints:
+        """For each place in `scopes`, how far apart the entries for neighbouring states of its variable are."""
+        strides = np.ones(len(self.scopes), np.int64)
+        for back in range(2, int(self.arities.max(initial=0)) + 1):
+            place = self.scope_starts[1:][self.arities >= back] - back
+            strides[place] = strides[place + 1] * self.states[self.scopes[place + 1]]
+        return strides
+
+    @cached_property
     def factors(self) -> list[tuple[tuple[int, ...], Floats]]:
         """Each scope with a view of its log table, which has one axis for each variable."""
         variables, states = self.scopes.tolist(), self.states.tolist()
@@ -88,6 +101,24 @@ class FactorGraph(KeepsWritten):
             (scope, self.values[start[f] : start[f + 1]].reshape([states[v] for v in scope]))
             for f, scope in enumerate(scopes)
         ]
+
+    def parts(self) -> Iterator[FactorGraph]:
+        """Views of the tables, a few at a time: fewer than PART entries, and one more table. At least one part."""
+        cuts = np.flatnonzero(np.diff(self.table_starts[:-1] // PART)) + 1
+        for first, end in pairwise([0, *cuts.tolist(), len(self.arities)]):
+            scopes = self.scopes[self.scope_starts[first] : self.scope_starts[end]]
+            values = self.values[self.table_starts[first] : self.table_starts[end]]
+            yield FactorGraph(self.states, self.arities[first:end], scopes, values, 0.0, 0.0)
+
+    def products(self, weight: Callable[[Ints, Ints], np.ndarray]) -> np.ndarray:
+        """For each entry, the product of weight(variable, state) over its scope. For truth values that is "and"."""
+        lengths = self.states[self.scopes]
+        weights = weight(np.repeat(self.scopes, lengths), runs(0 * lengths, lengths))
+        return outer(np.multiply, weights, lengths, self.arities)
+
+    def entries_with(self, allowed: Callable[[Ints, Ints], Bools]) -> Bools:
+        """Which entries are made only of states for which allowed(variable, state) holds."""
+        return np.concatenate([part.products(allowed) for part in self.parts()])
 
     @cached_property
     def largest_terms(self) -> Floats:
@@ -126,7 +157,7 @@ class FactorGraph(KeepsWritten):
         if beta < 0 and not (possible and allowed.all()):
             raise InputError("beta is negative, and a table holds a zero, which has no negative power")
         slack = scaling_slack(beta, np.append(self.largest_terms, self.offset if possible else 0.0), self.slack)
-        values = np.multiply(beta, self.values, out=self.values.copy(), where=allowed)
+        values = self.values if beta == 1 else np.multiply(beta, self.values, out=self.values.copy(), where=allowed)
         scaled = replace(self, values=values, offset=beta * self.offset if possible else self.offset, slack=slack)
         return scaled.keeping(self.written and self.written.scaled(beta))
 
@@ -136,16 +167,7 @@ class FactorGraph(KeepsWritten):
         held[variables] = states
         free = held < 0
         owner = np.repeat(np.arange(len(self.arities)), self.arities)
-        keep = np.ones(len(self.values), bool)
-        stride = np.ones(len(self.arities), np.int64)
-        for back in range(1, int(self.arities.max(initial=0)) + 1):  # the last variable of each scope first
-            long_enough = np.flatnonzero(self.arities >= back)
-            variable = self.scopes[self.scope_starts[long_enough + 1] - back]
-            f, v = long_enough[~free[variable]], variable[~free[variable]]
-            size = self.sizes[f]
-            state = runs(0 * size, size) // np.repeat(stride[f], size) % np.repeat(self.states[v], size)
-            keep[runs(self.table_starts[f], size)] &= state == np.repeat(held[v], size)
-            stride[long_enough] *= self.states[variable]
+        keep = self.entries_with(lambda variable, state: free[variable] | (held[variable] == state))
         stays = free[self.scopes]
         arities = np.bincount(owner[stays], minlength=len(self.arities))
         scopes = (np.cumsum(free) - 1)[self.scopes[stays]]
@@ -153,7 +175,9 @@ class FactorGraph(KeepsWritten):
 
 
 def largest_finite(values: Floats, table_starts: Ints) -> Floats:
-    return np.maximum.reduceat(np.abs(np.where(values == -np.inf, 0.0, values)), table_starts[:-1])
+    sizes = np.abs(values)
+    sizes[values == -np.inf] = 0.0
+    return np.maximum.reduceat(sizes, table_starts[:-1])
 
 
 def logs_as_written(logs: Floats, table_starts: Ints) -> float:
@@ -163,7 +187,9 @@ def logs_as_written(logs: Floats, table_starts: Ints) -> float:
 
 def logs_of_weights(weights: Floats, table_starts: Ints) -> tuple[Floats, float]:
     """The logs of non-negative tables, and a slack that also covers the decimals that they were read from."""
-    logs = log_near(weights)
+    logs = np.empty(len(weights))
+    for first in range(0, len(weights), PART):
+        logs[first : first + PART] = log_near(weights[first : first + PART])
     smallest = np.minimum.reduceat(np.where(weights > 0, weights, 1.0), table_starts[:-1])
     # A decimal is within a relative ε ≤ ½ of its double, and |ln(1 ± ε)| ≤ 2ε. Only for subnormals is ε above u.
     doubt = 2 * UNIT * up(np.maximum(1.0, TINY / smallest))

@@ -102,6 +102,6 @@ class Instance:
             integers, reals = [self.held, base.pairs], [base.couplings, base.fields]
         else:
             integers, reals = [self.held, base.states, base.arities, base.scopes], [base.values]
-        parts = [part.astype("<i8").tobytes() for part in integers]
-        parts += [(part + 0.0).astype("<f8").tobytes() for part in (*reals, np.array([base.offset, self.beta]))]
-        return "sha256:" + hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
+        parts = [np.ascontiguousarray(part, "<i8") for part in integers]
+        parts += [np.ascontiguousarray(part + 0.0, "<f8") for part in (*reals, np.array([base.offset, self.beta]))]
+        return "sha256:" + hashlib.sha256(b"".join(hashlib.sha256(part.ravel().data).digest() for part in parts)).hexdigest()

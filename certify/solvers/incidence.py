@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certify.arrays import Floats, Ints, runs, starts_of
+from certify.arrays import Floats, Ints, starts_of
 from certify.model import FactorGraph, Ising
 
 
@@ -47,20 +47,15 @@ class Tables(NamedTuple):
     @staticmethod
     def of(model: FactorGraph) -> "Tables":
         owners = np.repeat(np.arange(len(model.arities)), model.arities)
-        strides = np.ones(len(model.scopes), np.int64)
-        later = model.arities[owners] - 1 - runs(0 * model.arities, model.arities)
-        for back in range(1, int(model.arities.max(initial=0))):
-            slot = np.flatnonzero(later == back)
-            strides[slot] = strides[slot + 1] * model.states[model.scopes[slot + 1]]
         return Tables(
             np.array(model.states),
             starts_of(model.states),
             model.scope_starts,
             np.array(model.scopes),
             owners,
-            strides,
+            model.strides,
             model.table_starts,
-            np.array(model.values),
+            np.require(model.values, requirements="CW"),
             starts_of(np.bincount(model.scopes, minlength=model.n)),
             np.argsort(model.scopes, kind="stable"),
         )

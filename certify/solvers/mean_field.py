@@ -104,8 +104,11 @@ def _sweep_spins(spins: Spins, laws: Floats) -> float:
 def _sweep_tables(t: Tables, laws: Floats) -> float:
     """The same for tables. A state that would meet a zero gets no probability, so the mean energy stays finite."""
     scores, counted = np.zeros(len(laws)), np.zeros(len(laws))
-    chances, entries = np.zeros(len(t.values)), np.zeros(len(t.values), np.int64)
-    energy = 0.0
+    room, energy = 1, 0.0
+    for slot in range(len(t.scopes)):
+        f = t.owners[slot]
+        room = max(room, (t.table_starts[f + 1] - t.table_starts[f]) // t.states[t.scopes[slot]])
+    chances, entries = np.zeros(room), np.zeros(room, np.int64)
     for v in range(len(t.states)):
         first, end = t.first_state[v], t.first_state[v + 1]
         for k in range(t.starts[v], t.starts[v + 1]):

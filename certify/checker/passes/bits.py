@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from certify.arrays import Ints, runs, starts_of
+from certify.arrays import Floats, Ints, outer, runs, starts_of
 from certify.checker.budget import Budget
 from certify.errors import require
 from certify.model import FactorGraph
@@ -26,20 +26,19 @@ def in_bits(graph: FactorGraph, budget: Budget) -> FactorGraph:
         return FactorGraph(graph.states, graph.arities, graph.scopes, graph.values, graph.offset, 0.0)
     states, bits = graph.states, bits_of(graph.states)
     first_bit, arities = starts_of(bits), np.add.reduceat(bits[graph.scopes], graph.scope_starts[:-1])
-    budget.demand(memory=80 * (np.ldexp(1.0, arities).sum() + np.ldexp(1.0, bits).sum()))
+    held = 16 * np.ldexp(1.0, arities).sum() + 80 * (np.ldexp(1.0, bits).sum() + len(graph.scopes) + arities.sum())
+    budget.demand(memory=held)
 
     def state_of(code: Ints, variable: Ints) -> Ints:
         return np.where(code < states[variable], code, code - (1 << bits[variable]) // 2)
 
-    sizes = 1 << arities
-    factor, code = np.repeat(np.arange(len(sizes)), sizes), runs(0 * sizes, sizes)
-    entry, stride = graph.table_starts[factor], np.ones(len(code), np.int64)
-    for back in range(1, int(graph.arities.max(initial=0)) + 1):  # the last variable of each scope first
-        at = np.flatnonzero(graph.arities[factor] >= back)
-        variable = graph.scopes[graph.scope_starts[factor[at] + 1] - back]
-        entry[at] += stride[at] * state_of(code[at] % (1 << bits[variable]), variable)
-        stride[at] *= states[variable]
-        code[at] >>= bits[variable]
+    def recoded(part: FactorGraph) -> Floats:
+        codes = 1 << bits[part.scopes]
+        counts = np.multiply.reduceat(codes, part.scope_starts[:-1])
+        budget.poll()
+        budget.demand(memory=held + 48 * (counts.sum() + codes.sum()))
+        moves = np.repeat(part.strides, codes) * state_of(runs(0 * codes, codes), np.repeat(part.scopes, codes))
+        return part.values[outer(np.add, moves, codes, part.arities) + np.repeat(part.table_starts[:-1], counts)]
 
     padded = np.flatnonzero(states < 1 << bits)
     codes = 1 << bits[padded]
@@ -51,7 +50,7 @@ def in_bits(graph: FactorGraph, budget: Budget) -> FactorGraph:
         np.full(first_bit[-1], 2),
         np.concatenate((arities, bits[padded])),
         runs(first_bit[variables], bits[variables]),
-        np.concatenate((graph.values[entry], -LN2_NEAREST * twice)),
+        np.concatenate((*map(recoded, graph.parts()), -LN2_NEAREST * twice)),
         graph.offset,
         sum_up(len(padded) * UNIT),
     )

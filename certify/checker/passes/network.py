@@ -82,7 +82,7 @@ class Network:
 
 def is_symmetric(graph: FactorGraph) -> bool:
     """Whether reversing the order of every variable's states leaves each table as it is."""
-    return bool(np.all(graph.values == graph.values[reversal(graph.sizes)]))
+    return all(np.all(part.values == part.values[reversal(part.sizes)]) for part in graph.parts())
 
 
 def reversal(lengths: Ints) -> Ints:

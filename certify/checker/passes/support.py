@@ -24,17 +24,11 @@ def owners(graph: FactorGraph) -> Ints:
 def readings(graph: FactorGraph, places: Ints, budget: Budget) -> tuple[Ints, Ints, Ints]:
     """For each of these places in `graph.scopes` and each entry of its table: the place, the entry, and the state
     (counted from 0) that the entry gives the place's variable."""
-    strides, stride = np.ones(len(graph.scopes), np.int64), np.ones(len(graph.arities), np.int64)
-    for back in range(1, int(graph.arities.max(initial=0)) + 1):
-        tables = np.flatnonzero(graph.arities >= back)
-        place = graph.scope_starts[tables + 1] - back
-        strides[place] = stride[tables]
-        stride[tables] *= graph.states[graph.scopes[place]]
     tables = owners(graph)[places]
     sizes = graph.sizes[tables]
     budget.demand(memory=BYTES_PER_READING * int(sizes.sum()))
     place = np.repeat(places, sizes)
-    state = runs(0 * sizes, sizes) // strides[place] % graph.states[graph.scopes[place]]
+    state = runs(0 * sizes, sizes) // graph.strides[place] % graph.states[graph.scopes[place]]
     return place, runs(graph.table_starts[tables], sizes), state
 
 
@@ -72,7 +66,8 @@ def restricted(graph: FactorGraph, allowed: Bools, budget: Budget) -> tuple[Fact
     """
     first = starts_of(graph.states)[:-1]
     states = np.add.reduceat(allowed, first, dtype=np.int64)
-    place, entry, state = readings(graph, np.flatnonzero((states < graph.states)[graph.scopes]), budget)
+    budget.poll()
     kept = np.ones(len(graph.values), bool)
-    kept[entry[~allowed[first[graph.scopes[place]] + state]]] = False
+    if not allowed.all():
+        kept = graph.entries_with(lambda variable, state: allowed[first[variable] + state])
     return FactorGraph.of_logs(states, graph.arities, graph.scopes, graph.values[kept], graph.offset), kept

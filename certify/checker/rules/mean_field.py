@@ -2,46 +2,49 @@
 
 import numpy as np
 
-from certify.arrays import Bools, Floats, Ints, starts_of
+from certify.arrays import Floats, Ints, starts_of
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes.laws import probabilities
-from certify.checker.passes.support import readings
 from certify.checker.proof import Rule
-from certify.model import FactorGraph, Ising, Model
+from certify.model import Ising, Model
+from certify.model.factors import PART
 from certify.rigor.elementary import entropy_terms
 from certify.rigor.floats import TINY, magnitude, rounding_error, sum_up, up
 from certify.rigor.intervals import Interval
+
+BYTES_PER_STATE, BYTES_PER_ENTROPY, BYTES_PER_COUPLING, BYTES_PER_ENTRY = 40, 160, 48, 64
+"""Temporaries included. Entropies and entries count for one part at a time."""
 
 
 class MeanField(Rule, frozen=True, tag="mean-field"):
     shares: Ints  # for each variable, for each state
 
     def bound(self, model: Model, budget: Budget) -> Bounds:
-        laws = probabilities(self.shares, model.states)
+        held = BYTES_PER_STATE * len(self.shares) + BYTES_PER_ENTROPY * min(len(self.shares), PART)
+        budget.demand(memory=held + (BYTES_PER_COUPLING * len(model.pairs) if isinstance(model, Ising) else 0))
+        laws, entropy = probabilities(self.shares, model.states), Interval.of(0.0)
+        for first in range(0, len(laws), PART):
+            budget.poll()
+            entropy += entropy_terms(laws[first : first + PART]).sum()
         if isinstance(model, Ising):
             energy = _mean_spin_energy(model, laws[1::2] - laws[::2])
         else:
-            chances, possible = _entry_chances(model, laws, budget)
-            if np.any(model.values[possible] == -np.inf):
-                return Bounds()
-            energy = _total(model.values[possible], chances[possible], int(model.arities.max(initial=1)))
-        return Bounds(lower=float((entropy_terms(laws).sum() + energy + model.offset).lo))
+            energy, firsts = Interval.of(0.0), starts_of(model.states)
+            for part in model.parts():
+                budget.poll()
+                budget.demand(memory=held + BYTES_PER_ENTRY * len(part.values))
+                possible = part.products(lambda v, s: laws[firsts[v] + s] > 0)  # an underflow could hide this
+                if np.any(part.values[possible] == -np.inf):
+                    return Bounds()
+                chances = part.products(lambda v, s: laws[firsts[v] + s])[possible]
+                energy += _total(part.values[possible], chances, int(part.arities.max(initial=1)))
+        return Bounds(lower=float((entropy + energy + model.offset).lo))
 
 
 def _mean_spin_energy(model: Ising, means: Floats) -> Interval:
     i, j = model.pairs.T
     return _total(model.fields, means, 1) + _total(model.couplings, means[i] * means[j], 2)
-
-
-def _entry_chances(model: FactorGraph, laws: Floats, budget: Budget) -> tuple[Floats, Bools]:
-    """The probability of each table entry, and whether it is positive, which an underflow could hide."""
-    places, entries, states = readings(model, np.arange(len(model.scopes)), budget)
-    chance = laws[starts_of(model.states)[model.scopes[places]] + states]
-    chances, possible = np.ones(len(model.values)), np.ones(len(model.values), bool)
-    np.multiply.at(chances, entries, chance)
-    possible[entries[chance == 0]] = False
-    return chances, possible
 
 
 def _total(energies: Floats, weights: Floats, factors: int) -> Interval:

@@ -96,11 +96,15 @@ class Rehearsal:
 
 def couplings_of(model: FactorGraph) -> Floats:
     """Roughly how much each table ties its first variable to the others. For a pair of spins it is J."""
+    return np.concatenate([_couplings_of(part) for part in model.parts()])
+
+
+def _couplings_of(model: FactorGraph) -> Floats:
     starts, couplings = model.table_starts[:-1], np.zeros(len(model.arities))
     peaks = np.nan_to_num(np.maximum.reduceat(model.values, starts), neginf=0.0)
     values = np.maximum(model.values, np.repeat(peaks, model.sizes) - DEEPEST_DIP)
     first_states = model.states[model.scopes[model.scope_starts[:-1]]]
-    shapes = model.sizes * (model.states.max(initial=0) + 1) + first_states
+    shapes = model.sizes * (first_states.max(initial=0) + 1) + first_states
     for shape in np.unique(shapes):
         alike = np.flatnonzero(shapes == shape)
         size, rows = model.sizes[alike[0]], first_states[alike[0]]
