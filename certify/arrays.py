@@ -1,5 +1,7 @@
 """Names for the array types that are passed around, and the helpers for flat ragged arrays."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +10,21 @@ from numpy.typing import ArrayLike
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
 Ints: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged(Sequence[Floats]):
+    """It reads like a list of arrays, which are runs of rows in one array."""
+
+    rows: Floats
+    starts: Ints
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        at = range(len(self))[index]
+        return [self[k] for k in at] if isinstance(at, range) else self.rows[self.starts[at] : self.starts[at + 1]]
 
 
 def starts_of(lengths: ArrayLike) -> Ints:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import certify
+from certify.arrays import Ragged
 from certify.checker.budget import Budget
 from certify.checker.certificate import Certificate
 from certify.errors import InputError, Rejected
@@ -55,7 +56,7 @@ def numbers(answer):
     """Every end of every interval of an answer, in one list."""
     if isinstance(answer, dict):
         answer = list(answer.values())
-    if isinstance(answer, list | tuple):
+    if isinstance(answer, list | tuple | Ragged):
         return [number for part in answer for number in numbers(part)]
     if isinstance(answer, np.ndarray | np.number | int | float):
         return np.ravel(answer).astype(float).tolist()

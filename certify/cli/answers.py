@@ -16,7 +16,7 @@ from certify.checker.statements.map import Best
 from certify.checker.statements.marginals import Probabilities
 from certify.checker.statements.sweep import Curves
 from certify.checker.statements.tail import Chance
-from certify.cli import report
+from certify.cli import laws, report
 from certify.cli.delivery import File, hand_over
 from certify.cli.output import ceiling_text, floor_text, interval_text, say_json, say_rows
 from certify.cli.report import Rows
@@ -67,7 +67,7 @@ def is_exact(answer: Any) -> bool:
         case Solutions():
             return answer.lower == answer.upper or is_exact(answer.log)
         case Probabilities():
-            return all(np.diff(law).max() <= EXACT_WIDTH for law in (*answer.marginals, *answer.pairs.values()))
+            return all(np.all(np.diff(law) <= EXACT_WIDTH) for law in (answer.marginals.rows, *answer.pairs.values()))
         case Curves():
             return all(is_exact(Bounds(*ends)) for ends in zip(answer.log_z.lo, answer.log_z.hi, strict=True))
     return Bounds(answer.lower, answer.upper).width <= EXACT_WIDTH * max(1.0, min(abs(answer.lower), abs(answer.upper)))
@@ -85,9 +85,7 @@ def document(answer: Answer) -> Document:
 
 @rows.register
 def _marginals_rows(answer: Probabilities) -> Rows:
-    listed = [(f"x{v}", _law_text(law)) for v, law in enumerate(answer.marginals)]
-    for v, estimate in enumerate(answer.estimates or ()):
-        listed[v] = f"x{v}", f"{listed[v][1]}  estimate (not proved): {' '.join(f'{p:.6g}' for p in estimate)}"
+    listed: Rows = [("", lines) for lines in laws.as_text(answer.marginals, answer.estimates)]
     listed += [(f"x{i},x{j}", _law_text(law)) for (i, j), law in answer.pairs.items()]
     if len(answer.widths):
         median, widest = (ceiling_text(float(x), 3) for x in (np.median(answer.widths), answer.widths.max()))
@@ -99,7 +97,7 @@ def _marginals_rows(answer: Probabilities) -> Rows:
 def _marginals_document(answer: Probabilities) -> Document:
     pairs = [{"variables": pair, "marginals": law.tolist()} for pair, law in answer.pairs.items()]
     estimates = {} if answer.estimates is None else {"estimates": [law.tolist() for law in answer.estimates]}
-    return {"marginals": [law.tolist() for law in answer.marginals], "pairs": pairs} | estimates
+    return {"marginals": laws.as_json(answer.marginals), "pairs": pairs} | estimates
 
 
 def _law_text(law: Floats) -> str:

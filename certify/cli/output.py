@@ -10,6 +10,11 @@ from typing import Any
 
 PROVED, REFUTED, BAD_INPUT, UNDECIDED, UNFINISHED = 0, 1, 2, 3, 4
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+LABEL_WIDTH = 9
+
+
+class Verbatim(str):
+    """Text of our own that is ready to print: whole lines in a report, or a value in a JSON answer."""
 
 
 def plain(text: object) -> str:
@@ -24,17 +29,22 @@ def reopen_standard_output() -> None:
 
 
 def say(*lines: str) -> None:
-    print("".join(f"{plain(line)}\n" for line in lines), end="", flush=True)
+    print("".join(f"{line if isinstance(line, Verbatim) else plain(line)}\n" for line in lines), end="", flush=True)
 
 
 def say_rows(rows: Iterable[tuple[str, str]]) -> None:
     """A report: labels on the left, one fact to a line."""
-    say(*(f"{label:<9} {text}" for label, text in rows))
+    say(*(text if isinstance(text, Verbatim) else f"{label:<{LABEL_WIDTH}} {text}" for label, text in rows))
 
 
 def say_json(document: dict[str, Any]) -> None:
     """One JSON object. Infinite numbers become the strings "-inf" and "inf"."""
-    print(json.dumps(_spell_infinities(document), allow_nan=False), flush=True)
+    members = (f"{json.dumps(key)}: {_json_text(value)}" for key, value in document.items())
+    print("{", ", ".join(members), "}", sep="", flush=True)
+
+
+def _json_text(value: Any) -> str:
+    return value if isinstance(value, Verbatim) else json.dumps(_spell_infinities(value), allow_nan=False)
 
 
 def complain(message: str) -> None:

@@ -104,4 +104,7 @@ class Instance:
             integers, reals = [self.held, base.states, base.arities, base.scopes], [base.values]
         parts = [np.ascontiguousarray(part, "<i8") for part in integers]
         parts += [np.ascontiguousarray(part + 0.0, "<f8") for part in (*reals, np.array([base.offset, self.beta]))]
-        return "sha256:" + hashlib.sha256(b"".join(hashlib.sha256(part.ravel().data).digest() for part in parts)).hexdigest()
+        return (
+            "sha256:"
+            + hashlib.sha256(b"".join(hashlib.sha256(part.ravel().data).digest() for part in parts)).hexdigest()
+        )

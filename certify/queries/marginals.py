@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from certify.arrays import Floats
+from certify.arrays import Floats, Ragged
 from certify.checker.bounds import ZERO
 from certify.checker.budget import Budget
 from certify.checker.passes import backward
@@ -27,7 +27,7 @@ FIRST_CUTOFF, DEEPENING = 0.25, 8.0
 SHORTEST_CASE = 0.02
 """Seconds."""
 
-STEPS_TO_WRITE = 700
+STEPS_TO_WRITE = 20
 """To put one probability into the answer and print it."""
 
 
@@ -57,8 +57,8 @@ def _marginals(session: Session, pairs: Iterable[tuple[int, int]], estimate: str
     laws = Laws(session.instance, asked.whole("the variable", 0, session.instance.n - 1))
     session.set_aside(session.budget.speeds.seconds(steps=STEPS_TO_WRITE * laws.starts[-1]))
     estimates = None if estimate is None else _estimates(session, estimate)
-    tree = _exact_tree(session, laws) if session.choice.allows("exact") else None
-    statement = Marginals(laws.asked.ravel(), tree) if tree is not None else _bounded(session, laws)
+    tree = _exact_tree(session, laws) if laws.needs_proof and session.choice.allows("exact") else None
+    statement = _bounded(session, laws) if laws.needs_proof and tree is None else Marginals(laws.asked.ravel(), tree)
     return session.finished(statement, replace(laws.answer(), estimates=estimates))
 
 
@@ -159,7 +159,7 @@ def _add_cases(cases: list[Cases], session: Session, laws: Laws, widths: Floats)
             laws.narrow(law, found)
 
 
-def _estimates(session: Session, name: str) -> list[Floats]:
+def _estimates(session: Session, name: str) -> Ragged:
     from certify.solvers.estimates import logdet_means, sum_product
 
     if name not in ESTIMATES:
@@ -171,4 +171,4 @@ def _estimates(session: Session, name: str) -> list[Floats]:
         raise Unavailable(f"the {name} estimate needs more time or memory for a model of this size") from None
     if not found.converged:
         session.notes.append(f"the {name} estimate did not converge")
-    return [column.ravel() for column in by_variable(instance, found.marginals[:, None])]
+    return by_variable(instance, found.marginals)

@@ -55,7 +55,7 @@ class Tables(NamedTuple):
             owners,
             model.strides,
             model.table_starts,
-            np.require(model.values, requirements="CW"),
+            np.require(model.values, requirements=["C", "W"]),
             starts_of(np.bincount(model.scopes, minlength=model.n)),
             np.argsort(model.scopes, kind="stable"),
         )

@@ -139,7 +139,8 @@ class Elimination:
         require(0 <= choices.price < np.inf, "`price` must be finite and not negative")
         n, widest = graph.n, max(choices.kept + 1 + SPARE, int(graph.arities.max(initial=0)))
         require(widest <= WIDEST, f"the rule is for tables on at most {WIDEST} spins")
-        budget.demand(memory=64 * (n + len(graph.scopes)), work=40.0 * n * 2**choices.kept)
+        held = 64 * (n + len(graph.scopes)) + graph.values.nbytes
+        budget.demand(memory=held, work=40.0 * n * 2**choices.kept)
         scopes = np.argsort(order)[graph.scopes]
         due = np.minimum.reduceat(scopes, graph.scope_starts[:-1]) if due is None else due
         waiting, by_step = starts_of(np.bincount(due, minlength=n)), np.argsort(due, kind="stable")
@@ -148,7 +149,7 @@ class Elimination:
         self.choices = choices
         # Far more than a pass takes: every table kept for good, and as many again of every width.
         plenty = 16 * (n + len(graph.arities) + 8) * (2**widest + widest**2)
-        self.pool = new_pool(int(min(plenty, budget.memory / 8)))
+        self.pool = new_pool(int(min(plenty, (budget.memory - held) / 8)))
         self.buckets, self.sums = np.full(n, NONE), np.array([graph.offset, 1.0, 0.0, 0.0])
         # A bucket gets at most one part of each table and of each message.
         tables, spins = np.empty(len(graph.arities) + n, np.int64), np.empty(n, np.int64)

@@ -63,7 +63,7 @@ def program_of(model: FactorGraph, order: Ints, law_arities: Ints, law_scopes: I
     by_rank, ranks = np.concatenate((order, np.flatnonzero(kept))), np.empty(model.n, np.int64)
     ranks[by_rank] = np.arange(model.n)
     given = len(model.arities) + 2 * len(law_arities)
-    budget.demand(memory=_bytes_of(model.n, given, len(model.scopes) + 2 * len(law_scopes)))
+    budget.demand(memory=bytes_of(model.n, given, len(model.scopes) + 2 * len(law_scopes)))
     draft, count = _completed(_begun(model, ranks, by_rank, law_arities, law_scopes), len(order), budget)
 
     scope_starts, removed, users = draft.scope_starts[: count + 1], draft.removed[given:count], draft.users[:count]
@@ -72,7 +72,7 @@ def program_of(model: FactorGraph, order: Ints, law_arities: Ints, law_scopes: I
     sizes[has_scope] = np.multiply.reduceat(draft.states[ranked], scope_starts[:-1][has_scope], dtype=np.float64)
     require(sizes.sum() <= 2**MOST_BITS, "the tables of the proof are too large for any machine")
     largest = np.max(sizes[given:] * (states + 2), initial=0.0)
-    budget.demand(memory=8 * (sizes.sum() + largest) + _bytes_of(model.n, len(draft.users), len(draft.scopes)))
+    budget.demand(memory=8 * (sizes.sum() + largest) + bytes_of(model.n, len(draft.users), len(draft.scopes)))
     budget.poll()
 
     used = np.flatnonzero(users != NONE)
@@ -94,7 +94,7 @@ def program_of(model: FactorGraph, order: Ints, law_arities: Ints, law_scopes: I
     )
 
 
-def _bytes_of(variables: int, tables: int, places: int) -> int:
+def bytes_of(variables: int, tables: int, places: int) -> int:
     return BYTES_PER_VARIABLE * variables + BYTES_PER_TABLE * tables + BYTES_PER_PLACE * places
 
 
@@ -119,7 +119,7 @@ def _completed(draft: Draft, end: int, budget: Budget) -> tuple[Draft, int]:
         tables, places = len(draft.users), len(draft.scopes)
         if count == tables or draft.scope_starts[count] + MOST_BITS >= places:
             tables, places = max(tables, count + end - v + count // 8), places + places // 2 + 2 * MOST_BITS
-            budget.demand(memory=_bytes_of(len(draft.states), tables, places))
+            budget.demand(memory=bytes_of(len(draft.states), tables, places))
             lengths = places, tables + 1, tables, tables, tables, tables, tables
             draft = Draft._make((*map(_padded, draft, lengths), *draft[len(lengths) :]))
         v, count = _add_steps(draft, v, end, count)

@@ -69,7 +69,7 @@ class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
         work = layout.sizes * np.maximum(terms, 1)
         require(np.all(work <= LONGEST_REGION), "one region of the proof is too long to be interrupted")
         pool = np.empty(layout.message_starts[-1])
-        pool[: layout.message_starts[0]] = np.concatenate((model.values, self.shifts))
+        np.concatenate((model.values, self.shifts), out=pool[: layout.message_starts[0]])
         table, totals = np.empty((2, layout.sizes.max(initial=0)))
         for first, last in pairwise(batch_starts(work).tolist()):
             budget.poll()

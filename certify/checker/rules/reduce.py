@@ -6,7 +6,7 @@ from certify.arrays import Ints, runs
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
 from certify.checker.passes import averaging
-from certify.checker.passes.programs import program_of
+from certify.checker.passes.programs import bytes_of, program_of
 from certify.checker.proof import FactorRule, Proof, check_all, require_distinct
 from certify.model import FactorGraph
 
@@ -29,7 +29,8 @@ def summed_out(model: FactorGraph, order: Ints, budget: Budget) -> FactorGraph:
     arities, sizes = np.diff(program.scope_starts), np.diff(program.table_starts)
     left, kept = np.ones(len(sizes), bool), np.ones(model.n, bool)
     left[program.inputs] = kept[order] = False
-    budget.demand(memory=tables.nbytes + 112 * int(sizes[left].sum()))  # mostly for the trivial bound
+    layout = bytes_of(model.n, len(sizes), len(program.scopes))
+    budget.demand(memory=tables.nbytes + layout + 40 * int(sizes[left].sum()))  # copies, for the new model
     scopes = (np.cumsum(kept) - 1)[program.scopes[np.repeat(left, arities)]]
     values = tables[runs(program.table_starts[:-1][left], sizes[left])]
     return FactorGraph.of_logs(model.states[kept], arities[left], scopes, values, model.offset, program.error)

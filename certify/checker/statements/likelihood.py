@@ -9,7 +9,7 @@ import numpy as np
 
 from certify.arrays import Ints
 from certify.checker.bounds import ZERO, Bounds
-from certify.checker.passes.observations import HIDDEN, is_direct, log_weights
+from certify.checker.passes.observations import HIDDEN, is_direct, log_weights, rough_log_weights
 from certify.checker.question import Answer, Question, log_ratio, require_law
 from certify.errors import InputError, require
 from certify.model import Model
@@ -84,12 +84,13 @@ class Likelihood(Question, frozen=True, tag="likelihood", dict=True):
         total = ZERO if tally.contradicts else log_ratio(tally.direct, _times(log_z, direct)) & Bounds(upper=0.0)
         for repeats, row in zip(tally.repeats.tolist(), sums, strict=False):
             total += _times(_as_meant(log_ratio(row, log_z), tally.pruned.margin) & Bounds(upper=0.0), repeats)
-        if len(sums) < len(tally.rows):
-            total += Bounds(upper=0.0)
-        per_row = Bounds(total.lower / self.rows, total.upper / self.rows).widened(0.0).printable()
-        total, data = total.printable(), self.data.reshape(self.rows, instance.n)
         if (level := tally.pruned.level) is not None:
             log_z += Bounds.of(level)
+        if len(sums) < len(tally.rows):
+            rest = np.repeat(tally.rows[len(sums) :], tally.repeats[len(sums) :], axis=0)
+            total += log_ratio(rough_log_weights(instance.whole, rest), _times(log_z, len(rest))) & Bounds(upper=0.0)
+        per_row = Bounds(total.lower / self.rows, total.upper / self.rows).widened(0.0).printable()
+        total, data = total.printable(), self.data.reshape(self.rows, instance.n)
         return LogLikelihood(total.lower, total.upper, per_row, log_z.printable(), data)
 
 

@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from certify.arrays import Floats, Ints, runs, starts_of
+from certify.arrays import Floats, Ints, Ragged, runs, starts_of
 from certify.checker.bounds import ZERO, Bounds
 from certify.checker.budget import Budget
 from certify.checker.certificate import Statement
 from certify.checker.passes import backward
+from certify.checker.passes.lone import lone_laws, lone_variables
 from certify.checker.passes.network import is_symmetric
 from certify.checker.proof import Proof, Witness, check_all, require_length
 from certify.checker.question import Answer, rejecting_bad_input, require_law
@@ -35,11 +36,11 @@ BYTES_PER_OUTCOME = 170
 class Probabilities(Answer):
     """`marginals[v][s]` and `pairs[i, j][s, t]` are [lower, upper]."""
 
-    marginals: list[Floats] = field(repr=False)
+    marginals: Ragged = field(repr=False)
     pairs: dict[tuple[int, int], Floats] = field(repr=False)
     widths: Floats = field(repr=False)  # for each free variable, that of its widest interval
     ends: Floats = field(repr=False)  # the intervals of the free variables and their pairs, which the rest is made of
-    estimates: list[Floats] | None = field(default=None, repr=False)  # not proved; a query adds them on request
+    estimates: Ragged | None = field(default=None, repr=False)  # not proved; a query adds them on request
 
 
 class Cases(Witness, frozen=True):
@@ -89,6 +90,10 @@ class Laws:
         self.starts = starts_of(self.sizes)
         self.known = Interval(np.zeros(self.starts[-1]), np.ones(self.starts[-1]))
         self._walker: Any = None
+        lone = lone_variables(self.model.as_factors)
+        own, found = np.flatnonzero(np.repeat(lone, self.model.states)), lone_laws(self.model.as_factors, lone)
+        self.known.lo[own], self.known.hi[own] = found.lo, found.hi
+        self.needs_proof = len(self.pairs) > 0 or not lone.all()
         if is_symmetric(self.model.as_factors):
             even = np.repeat(self.sizes == 2, self.sizes)
             self.known.lo[even] = self.known.hi[even] = 0.5
@@ -171,12 +176,14 @@ class Laws:
         return Interval(np.fmax(moved.lo, 0.0), np.fmin(moved.hi, 1.0))
 
 
-def by_variable(instance: Instance, rows: Floats) -> list[Floats]:
+def by_variable(instance: Instance, rows: Floats) -> Ragged:
     """From a row for each state of each free variable to a block for each variable of the file."""
     held, states = instance.held, instance.base.states
-    every = (np.repeat(held, states) == runs(0 * states, states))[:, None] * np.ones(rows.shape[1])
-    every[np.repeat(held < 0, states)] = rows
-    return np.split(every, starts_of(states)[1:])[: instance.n]
+    starts, free = starts_of(states), held < 0
+    every = np.zeros((starts[-1], *rows.shape[1:]))
+    every[starts[:-1][~free] + held[~free]] = 1.0
+    every[runs(starts[:-1][free], states[free])] = rows
+    return Ragged(every[: starts[instance.n]], starts[: instance.n + 1])
 
 
 def shares(logs: list[Bounds]) -> Interval:

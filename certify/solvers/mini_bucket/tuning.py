@@ -27,7 +27,11 @@ class Tuner:
         self.model, self.plan, self.side = model, plan, side
         self.layout = layout = plan.regions.layout(model, budget)
         count, size, parts = len(layout.sizes), layout.message_starts[-1], np.diff(plan.group_starts)
-        budget.demand(memory=8 * (layout.sizes.sum() + 3 * size + 5 * layout.sizes.max(initial=0)))
+        # The pool three times, the tables and shifts once more, the copies of the shifts that momentum takes, and the
+        # checker's own pool and maps, since a proof is checked while all this is kept.
+        given, largest = layout.message_starts[0], layout.sizes.max(initial=0)
+        entries = layout.sizes.sum() + 3 * size + given + 4 * (given - len(model.values)) + 5 * largest
+        budget.demand(memory=8 * entries + 9 * size + 2 * layout.maps.nbytes)
         pool, starts = np.zeros(size), starts_of(layout.sizes)
         pool[: len(model.values)] = _without_zeros(model)
         self.shifts = pool[len(model.values) : layout.message_starts[0]]
