@@ -8,7 +8,7 @@ from certify.arrays import Floats, Ints
 from certify.checker.budget import Budget
 from certify.checker.passes.programs import NO_LAW, Program
 from certify.errors import require
-from certify.machine.jit import inner, kernel
+from certify.machine.jit import inner, kernel, lean_inner
 from certify.rigor.compiled import exp_normal, log_normal
 from certify.rigor.elementary import log_near
 
@@ -42,7 +42,7 @@ def run(program: Program, tables: Floats, budget: Budget) -> Floats:
     return tables[starts[:-1][np.diff(program.scope_starts[program.first_output :]) == 0]]
 
 
-@inner
+@lean_inner
 def locate(p: Program, step: int, table: int, where: Ints) -> int:
     """The entry of `table` for output entry i and state s of the step's variable is where[i] + s·(the result)."""
     output, count = p.first_output + step, 1
@@ -57,7 +57,7 @@ def locate(p: Program, step: int, table: int, where: Ints) -> int:
     return _stride(p, table, p.variables[step])
 
 
-@inner
+@lean_inner
 def _stride(p: Program, table: int, variable: int) -> int:
     stride = 1
     for slot in range(p.scope_starts[table + 1] - 1, p.scope_starts[table] - 1, -1):

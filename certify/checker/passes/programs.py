@@ -7,7 +7,7 @@ import numpy as np
 from certify.arrays import Floats, Ints, starts_of
 from certify.checker.budget import Budget
 from certify.errors import require
-from certify.machine.jit import inner, kernel
+from certify.machine.jit import lean_inner, lean_kernel
 from certify.model import FactorGraph
 from certify.rigor.floats import UNIT
 
@@ -115,29 +115,32 @@ def _completed(draft: Draft, end: int, budget: Budget) -> tuple[Draft, int]:
     """The draft with the steps for the variables before `end`, and its number of tables."""
     v, count = 0, len(draft.users)
     while v < end:
-        budget.poll()
         tables, places = len(draft.users), len(draft.scopes)
-        if count == tables or draft.scope_starts[count] + MOST_BITS >= places:
-            tables, places = max(tables, count + end - v + count // 8), places + places // 2 + 2 * MOST_BITS
-            budget.demand(memory=bytes_of(len(draft.states), tables, places))
-            lengths = places, tables + 1, tables, tables, tables, tables, tables
-            draft = Draft._make((*map(_padded, draft, lengths), *draft[len(lengths) :]))
+        if count == tables:
+            tables += end - v + count // 8
+        if draft.scope_starts[count] + MOST_BITS >= places:
+            places += places // 2 + 2 * MOST_BITS
+        budget.demand(memory=bytes_of(len(draft.states), tables, places))
+        lengths = places, tables + 1, tables, tables, tables, tables, tables
+        grown = (_padded(array, length, budget) for array, length in zip(draft, lengths, strict=False))
+        draft = Draft._make((*grown, *draft[len(lengths) :]))
         v, count = _add_steps(draft, v, end, count)
         require(count != NONE, "the tables of the proof are too large for any machine")
     return draft, count
 
 
-def _padded(array: np.ndarray, length: int) -> np.ndarray:
-    return np.pad(array, (0, length - len(array)), constant_values=NONE)
+def _padded(array: np.ndarray, length: int, budget: Budget) -> np.ndarray:
+    budget.poll()
+    return array if len(array) == length else np.concatenate((array, np.full(length - len(array), NONE, array.dtype)))
 
 
-@kernel
+@lean_kernel
 def _stack(tables: Ints, firsts: Ints, buckets: Ints, below: Ints) -> None:
     for table in tables:
         below[table], buckets[firsts[table]] = buckets[firsts[table]], table
 
 
-@kernel
+@lean_kernel
 def _add_steps(draft: Draft, v: int, last: int, new: int) -> tuple[int, int]:
     """Go on from variable v and table `new` while there is room. Returns the next two, or NONE for too wide a table."""
     scopes, starts, spans, removed, users, below, alike, states, laws, buckets, hashed = draft
@@ -184,7 +187,7 @@ def _add_steps(draft: Draft, v: int, last: int, new: int) -> tuple[int, int]:
     return v, new
 
 
-@inner
+@lean_inner
 def _with_scope(scope: Ints, v: int, output: int, scopes: Ints, starts: Ints, removed: Ints, alike: Ints) -> int:
     """The output of variable v with this scope, among `output` and those before it with the same hash; or NONE."""
     while output != NONE and removed[output] == v:

@@ -27,6 +27,7 @@ def peaks(model: Model, budget: Budget, limit: float = math.inf) -> Iterator[tup
 
     for tuner in Ladder(Planners(model.as_factors), +1, limit, cooling=True).climb(budget):
         yield tuner.proof(temperature=0.0), tuner.likely_state()
+        del tuner  # as in `_climb`
 
 
 def _climb(ledger: Ledger, budget: Budget, side: int, limit: float) -> None:
@@ -40,3 +41,4 @@ def _climb(ledger: Ledger, budget: Budget, side: int, limit: float) -> None:
             ladder.finished = True  # a zero has reached a minimum
         if ledger.settled:
             return
+        del tuner  # or its tables would stay while the next one's are made
