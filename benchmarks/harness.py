@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import time
@@ -30,14 +29,20 @@ class Run:
         return json.loads(self.output)
 
 
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", os.waitstatus_to_exitcode(status), time.perf_counter() - start, usage.ru_maxrss, end="")
+"""
+
+
 def run_process(*command):
-    """Wall time and peak memory of one whole process."""
-    start = time.perf_counter()
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    return Run(process.returncode, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, output)
+    """Wall time and peak memory of one whole process. A small one starts it, since a child inherits the peak."""
+    words = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+    output, _, costs = subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True).stdout.rpartition("\n")
+    status, seconds, kilobytes = costs.split()
+    return Run(int(status), float(seconds), int(kilobytes) * 1024 / 1e9, output)
 
 
 def run_certify(*arguments):

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from certify.checker.budget import Budget
+from certify.scheduler.advice import WIDE
 from certify.scheduler.choice import Choice, Side
 from certify.scheduler.lanes import Job, Lanes, Work
 from certify.solvers import exact
@@ -176,6 +177,8 @@ class Scheduler:
             sweep = self._result_of("sweep (planning)", partial(boundary.planned, ledger), portion=MOST)
             if sweep is not None:
                 self._long_proof("sweep", sweep, SWEEP_PATIENCE * self.budget.remaining)
+                if ledger.bounds.width < WIDE:  # which nothing else comes near
+                    return
         if not choice.methods and self.can_load(self.budget):
             ledger = self._result_of("exact (reducing)", partial(reduction.reduced, ledger), portion=MOST) or ledger
             if ledger is not self.ledger:
