@@ -58,6 +58,7 @@ class Session:
             if not 0 < value < math.inf:
                 raise InputError(f"{name} is {value}; it must be positive and finite")
         self.instance = as_instance(model)
+        _ = self.instance.digest  # now, so that the time which it takes is known to be gone
         arrays = max(memory * GIGABYTE - RUNTIME - _footprint(self.instance.model), memory * GIGABYTE / 10)
         self.lanes = Lanes(Budget(self.started + (1 - WRITING) * time_limit, arrays, executor))
         self.advisor, self.setbacks = Advisor(self.choice, time_limit, memory), Setbacks()

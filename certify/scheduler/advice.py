@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from certify.checker.budget import Budget
 from certify.errors import TooLarge
-from certify.scheduler.choice import Choice
+from certify.scheduler.choice import SIDES, Choice
 from certify.solvers.ledger import Ledger, Setbacks
 
 WIDE = 1e-3
@@ -50,13 +50,21 @@ class Advisor:
         yield from remedies
         if not self.choice.methods:
             yield from self._trivial_sides(ledger, timed_out)
-            if not remedies:
+            if not remedies and (lacks := self._lacks_of_the_best(ledger)):
+                yield from lacks
+            elif not remedies:
                 yield f"no exact method is in reach, and {self._trend(ledger, (started + budget.now()) / 2, timed_out)}"
 
     def remedies(self, setbacks: Setbacks) -> list[str]:
         """What the methods that would end the doubt were short of."""
         found = {DECISIVE.get(name.split()[0]): self._remedy(lack) for name, lack in setbacks.shortfalls.items()}
         return [f"{method} {remedy}" for method, remedy in found.items() if method and remedy]
+
+    def _lacks_of_the_best(self, ledger: Ledger) -> list[str]:
+        """The method behind a bound may have been short of memory for a better one."""
+        lacks = {side: ledger.setbacks.shortfalls.get(f"{getattr(ledger, side).method} ({side})") for side in SIDES}
+        remedies = {side: self._remedy(lack) for side, lack in lacks.items() if lack and lack.memory_factor}
+        return [f"a better {side} bound {remedy}" for side, remedy in remedies.items() if remedy]
 
     def _remedy(self, shortfall: TooLarge) -> str | None:
         if 0 < shortfall.seconds < LONGEST:

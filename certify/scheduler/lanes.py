@@ -111,7 +111,7 @@ class Lanes:
             start = self.elapsed
             with self.budget.machine.working(), checked_within(job.checking) as submissions:
                 job.failure = setbacks.attempt(job.name, keep_result)
-            outcomes = [f"{side} {bound:.10g}" for side, bound in submissions.last.items()]
+            outcomes = [f"{side} {bound:.10g}" for side, bound in submissions.gains().items()]
             if job.failure is not None:
                 outcomes.append("stopped" if isinstance(job.failure, OutOfTime) else str(job.failure))
             trace.info("%6.2f to %6.2f s  %-24s %s", start, self.elapsed, job.name, "; ".join(outcomes) or "done")

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from certify.checker.budget import Budget
+from certify.errors import TooLarge
 from certify.scheduler.advice import WIDE
 from certify.scheduler.choice import Choice, Side
 from certify.scheduler.lanes import Job, Lanes, Work
@@ -168,24 +169,30 @@ class Scheduler:
         if not self.may_start:
             return
         from certify.scheduler.race import Race
-        from certify.solvers import boundary, counting, reduction
+        from certify.solvers import counting, reduction
 
         ledger, choice = self.ledger, self.choice
         if choice.allows("exact"):
             self._result_of("exact (counting)", partial(counting.solve, ledger), 0.5)
-        if choice.allows("incomplete") and self.can_load(self.budget):
-            sweep = self._result_of("sweep (planning)", partial(boundary.planned, ledger), portion=MOST)
-            if sweep is not None:
-                self._long_proof("sweep", sweep, SWEEP_PATIENCE * self.budget.remaining)
-                if ledger.bounds.width < WIDE:  # which nothing else comes near
-                    return
+        planar = choice.allows("incomplete") and self.can_load(self.budget) and self._sweep()
+        if planar and ledger.bounds.width < WIDE:  # which nothing else comes near
+            return
         if not choice.methods and self.can_load(self.budget):
             ledger = self._result_of("exact (reducing)", partial(reduction.reduced, ledger), portion=MOST) or ledger
             if ledger is not self.ledger:
                 self._result_of("exact (counting)", partial(counting.solve, ledger), 0.5)
         self._start_first_bounds()
         if self.may_start:
-            Race(self, ledger).run()
+            Race(self, ledger, planar).run()
+
+    def _sweep(self) -> bool:
+        """Whether the model is a planar lattice, even if one too large to sweep."""
+        from certify.solvers import boundary
+
+        sweep = self._result_of("sweep (planning)", partial(boundary.planned, self.ledger), portion=MOST)
+        if sweep is not None:
+            self._long_proof("sweep", sweep, SWEEP_PATIENCE * self.budget.remaining)
+        return sweep is not None or any(isinstance(job.failure, TooLarge) for job in self.jobs if "sweep" in job.name)
 
     def _start_first_bounds(self) -> None:
         for side in self.choice.sides:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from certify.checker.bounds import Bounds
 from certify.checker.budget import Budget
+from certify.errors import OutOfTime, TooLarge
 from certify.model import Model
 from certify.scheduler import catalogue
 from certify.scheduler.catalogue import Solver
@@ -62,37 +63,38 @@ def cheap_solvers(model: Model, side: Side) -> list[Solver]:
     return [solver for solver in solvers if solver.applies_to(model)]
 
 
-def entrants(model: Model, choice: Choice, budget: Budget, side: Side) -> list[Solver]:
+def entrants(model: Model, choice: Choice, budget: Budget, side: Side, planar: bool = False) -> list[Solver]:
     """The solvers that are worth a try, the likeliest to win first."""
-    methods, favourite = choice.methods or _promising(model), _favourite(model, budget)
+    methods, favourite = choice.methods or _promising(model, planar), _favourite(model, budget, planar)
     solvers = [s for s in catalogue.solvers_of(model, choice) if s.side == side and s.method in methods]
     return sorted(solvers, key=lambda solver: solver.method != favourite)
 
 
-def _promising(model: Model) -> set[str]:
+def _promising(model: Model, planar: bool) -> set[str]:
     """`quadratic` is at least as tight as `sdp` and beats the log-determinant family; mini-buckets contain `trw`."""
     if model.as_ising is None:
         return {"mean-field", "incomplete", "mini-bucket", "search"}
     if is_dense(model.as_ising):
         return {"mean-field", "quadratic", "rounding"}
-    return {"mean-field", "incomplete", "mini-bucket"} | ({"quadratic", "rounding"} if model.n <= LARGE else set())
+    on_matrices = {"quadratic", "rounding"} if model.n <= (SMALL if planar else LARGE) else set()
+    return {"mean-field", "incomplete", "mini-bucket"} | on_matrices
 
 
-def _favourite(model: Model, budget: Budget) -> str | None:
+def _favourite(model: Model, budget: Budget, planar: bool) -> str | None:
     brief = budget.remaining < BRIEF * budget.machine.seconds_to_load_kernels
     if model.as_ising is not None and model.n <= SMALL and (is_dense(model.as_ising) or brief):
         return "rounding"
     slow_to_plan = budget.speeds.seconds(steps=STEPS_TO_PLAN_A_TABLE * table_count(model)) > budget.remaining
-    return "incomplete" if slow_to_plan else None
+    return "incomplete" if slow_to_plan or planar else None
 
 
 class Race:
     """It keeps a job on every core, and on each side. A side that has converged hands its cores to the other."""
 
-    def __init__(self, scheduler: Scheduler, ledger: Ledger) -> None:
+    def __init__(self, scheduler: Scheduler, ledger: Ledger, planar: bool) -> None:
         self.scheduler, self.ledger, self.budget = scheduler, ledger, scheduler.budget
         model, choice, cores = ledger.model, scheduler.choice, self.budget.machine.cores
-        fields = {side: found for side in choice.sides if (found := entrants(model, choice, self.budget, side))}
+        fields = {side: found for side in choice.sides if (found := entrants(model, choice, self.budget, side, planar))}
         self.contests = [Contest(self, solvers, scheduler.first.get(side)) for side, solvers in fields.items()]
         large_and_dense = model.n >= THREADED_FROM and model.as_ising is not None and is_dense(model.as_ising)
         wanted = len(fields) if large_and_dense else sum(map(len, fields.values()))
@@ -114,8 +116,9 @@ class Race:
         return not any(contest.running for contest in self.contests)
 
     def _has_room_for(self, contest: Contest) -> bool:
-        busy = [other for other in self.contests if not other.finished or other.running]
-        return len(contest.running) < self.width // max(len(busy), 1)
+        others = [other for other in self.contests if other is not contest and (other.running or not other.finished)]
+        share = self.width // (len(others) + 1)
+        return len(contest.running) + sum(max(len(other.running), share) for other in others) < self.width
 
     def _start(self, contest: Contest, solver: Solver, seconds: float) -> None:
         if solver.compiled and not self.scheduler.can_load(self.budget):
@@ -149,13 +152,16 @@ class Contest:
         yield from self._pause()
 
         # The favourite goes on whatever it showed: its trial is the one that has to wait for libraries to load.
-        best = [solver for solver in self._ranked(tried) if self._in_reach(solver, AFTER_TRIAL)][:2]
-        rivals = list(dict.fromkeys(tried[:1] + best))
+        fit = [solver for solver in tried if not self._has_failed(solver)]
+        best = [solver for solver in self._ranked(fit) if self._in_reach(solver, AFTER_TRIAL)][:2]
+        rivals = list(dict.fromkeys(fit[:1] + best))
         for solver in rivals if len(rivals) > 1 else ():
             yield solver, SECOND_TRIAL * total
         yield from self._pause()
 
         for solver in self._ranked(tried) + solvers[len(tried) :]:
+            if self._has_failed(solver):
+                continue
             if solver in rivals and len(rivals) > 1 and not self._in_reach(solver, AFTER_SECOND_TRIAL):
                 continue
             if not self._in_reach(solver, AFTER_TRIAL):  # beside the leader it would only compete for the interpreter
@@ -174,6 +180,13 @@ class Contest:
         if count > 1 and self.all_named:
             return min(seconds, ALL_TRIALS * total / count)
         return seconds if count > 1 and 2 * seconds <= ALL_TRIALS * total else 0.0
+
+    def _has_failed(self, solver: Solver) -> bool:
+        """In a way that more time would not mend."""
+        failure = next((job.failure for job in reversed(self.jobs) if job.name == solver.name), None)
+        if isinstance(failure, TooLarge):
+            return failure.memory_factor > 1 / SPARE_PORTION or failure.seconds > self.budget.remaining
+        return not (failure is None or isinstance(failure, OutOfTime))
 
     def _ranked(self, solvers: list[Solver]) -> list[Solver]:
         return sorted(solvers, key=self._gap)

@@ -4,10 +4,14 @@ from typing import Literal
 
 import numpy as np
 
+from certify.arrays import runs
 from certify.checker.budget import Budget
 from certify.checker.passes.bits import bits_of
+from certify.checker.passes.regions import Regions
 from certify.checker.passes.squares import MATRICES
+from certify.checker.passes.support import owners
 from certify.checker.rules.mean_field import MeanField
+from certify.checker.rules.mini_bucket import LEAST_WEIGHT, MiniBucket
 from certify.checker.rules.quadratic import Quadratic
 from certify.model import Ising
 from certify.solvers.ledger import Ledger
@@ -22,7 +26,7 @@ SAFETY, RETREAT = 1.08, 1.5
 """The estimate of the top eigenvalue is from below. If the first multiple of it is too small, the second is tried."""
 
 KEPT = 3
-SWEEPS = 2
+BYTES_A_SLOT = 200
 
 
 def mean_field(ledger: Ledger, budget: Budget) -> None:
@@ -82,11 +86,20 @@ def incomplete(ledger: Ledger, budget: Budget, side: Literal["lower", "upper"]) 
 
 
 def mini_bucket(ledger: Ledger, budget: Budget) -> None:
-    from certify.solvers.mini_bucket.ladder import Ladder, anneal, planners_of
-    from certify.solvers.mini_bucket.tuning import Tuner
+    """Hölder's inequality with equal weights. Each table sums out its variables in turn, all but the last.
 
-    planners = planners_of(ledger)
-    plan = planners.get(None, ledger.budget).plan(Ladder(planners, +1).bottom, np.inf, ledger.budget)
-    tuner = Tuner(planners.model, plan, +1, ledger.budget)
-    anneal(tuner, ledger.budget, SWEEPS)
-    ledger.submit("mini-bucket", tuner.proof())
+    What is left of it goes to a region for that last variable alone. These regions come after all the others.
+    """
+    graph = ledger.model.as_factors
+    ledger.budget.demand(memory=BYTES_A_SLOT * (graph.n + float(graph.arities @ graph.arities)))
+    variables, everyone = graph.scopes[np.lexsort((graph.scopes, owners(graph)))], np.arange(graph.n)
+    left = np.repeat(graph.scope_starts[1:], graph.arities) - np.arange(len(variables))  # from this slot on
+    own = np.flatnonzero(left > 1)
+    region = np.where(left > 1, np.cumsum(left > 1) - 1, len(own) + variables)
+    arities, none = np.append(left[own], np.ones_like(everyone)), np.empty(0, np.int64)
+    scopes = np.append(variables[runs(own, left[own])], everyone)
+    parents, homes = np.append(region[own + 1], np.full(graph.n, -1)), region[graph.scope_starts[:-1]]
+    regions = Regions(arities, scopes, np.ones_like(arities), parents, homes, none, none, none, none)
+    summed = np.append(variables[own], everyone)
+    weights = np.ceil(1 / np.bincount(summed)[summed] / LEAST_WEIGHT + 1) * LEAST_WEIGHT
+    ledger.submit("mini-bucket", MiniBucket(everyone, regions, np.minimum(weights, 1.0), np.empty(0)))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -60,7 +61,21 @@ class Submissions:
     """Those of one job of the scheduler."""
 
     budget: Budget  # for checking them
-    last: dict[str, float] = field(default_factory=dict)  # the last finite bound on each side
+    about: "Ledger | None" = None  # the one with the largest model that was submitted to
+    bounds: Bounds = field(default_factory=Bounds)  # what they establish about that
+
+    def add(self, ledger: "Ledger", bounds: Bounds) -> None:
+        if self.about is None or ledger.model.n > self.about.model.n:
+            self.about, self.bounds = ledger, Bounds()
+        if ledger is self.about:
+            self.bounds &= bounds
+
+    def gains(self) -> dict[str, float]:
+        """The sides on which they beat the trivial bound."""
+        trivial = Bounds() if self.about is None else self.about.trivial
+        found = {"lower": self.bounds.lower, "upper": self.bounds.upper}
+        better = self.bounds.lower > trivial.lower, self.bounds.upper < trivial.upper
+        return dict(compress(found.items(), better))
 
 
 _submissions: ContextVar[Submissions | None] = ContextVar("submissions", default=None)
@@ -86,8 +101,9 @@ class Ledger:
     ) -> None:
         """`budget` is for checking what is submitted outside a job, and `width` is narrow enough."""
         self.model, self._budget, self.width, self.on_progress = model, budget, width, on_progress
-        self.lower = self.upper = Entry("trivial", None, check(model, Trivial(), Budget()))
-        self.history = [(-math.inf, self.lower.bounds.width)]  # the time of each entry, and the width after it
+        self.trivial = check(model, Trivial(), Budget())
+        self.lower = self.upper = Entry("trivial", None, self.trivial)
+        self.history = [(-math.inf, self.trivial.width)]  # the time of each entry, and the width after it
         self.memo: dict[str, Any] = {}  # what a solver wants to find again when it is next called
         self.by_method: dict[str, Bounds] = {}
         self.setbacks, self._lock = Setbacks(), threading.Lock()
@@ -125,7 +141,7 @@ class Ledger:
             return Bounds()
         self.enter(entry)
         if (job := _submissions.get()) is not None:
-            job.last |= {side: bound for side, bound in vars(entry.bounds).items() if math.isfinite(bound)}
+            job.add(self, entry.bounds)
         if self.on_progress is not None:
             self.on_progress(self)
         return entry.bounds

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from certify.checker.budget import MAX_DEPTH, Budget
 from certify.checker.proof import Proof
 from certify.checker.rules.product import Product, pieces_of
 from certify.checker.rules.split import Split, branch, total
-from certify.errors import OutOfTime
+from certify.errors import OutOfTime, TooLarge
 from certify.model import Model
 from certify.solvers import counting, exact, mini_bucket, reduction, structured
 from certify.solvers.components import PieceLedger, labels_of
@@ -72,12 +72,17 @@ class Node:
         labels = labels_of(model)
         self.multiplies = bool(labels.any())
         if self.multiplies:
-            self.rule, models = partial(Product, labels), list(pieces_of(model, labels, labels.max() + 1))
+            self.rule, models = partial(Product, labels), pieces_of(model, labels, labels.max() + 1)
         else:
             variable = _most_coupled(model)
             self.rule = partial(Split, variable)
-            models = [branch(model, variable, state, budget) for state in range(model.states[variable])]
-        self.children = [Node(part, self.own, self.depth + 1) for part in models]
+            budget.demand(memory=model.states[variable] * _bytes_of(model))
+            models = (branch(model, variable, state, budget) for state in range(model.states[variable]))
+        children = []
+        for part in models:
+            budget.poll()
+            children.append(Node(part, self.own, self.depth + 1))
+        self.children = children
         self.seconds_to_expand = budget.now() - start
 
     def update(self) -> None:
@@ -113,7 +118,7 @@ class Search:
         self.ledger, self.leaves = ledger, leaves
         self.root, self.spent = Node(ledger.model, ledger, 0), 0.0
         self.submitted: list[Proof] = []
-        self.reported = Bounds()
+        self.reported, self.held = Bounds(), 0.0  # and the bytes in all the nodes
 
     def run(self, budget: Budget) -> None:
         since = 0.0  # seconds of search since the last submission
@@ -123,8 +128,12 @@ class Search:
             if spare <= (seconds if self.spent else 0):
                 break
             start = budget.now()
-            with suppress(OutOfTime):
-                self._step(seconds, budget.within(spare / 2))
+            try:
+                self._step(seconds, replace(budget.within(spare / 2), memory=budget.memory - self.held))
+            except OutOfTime:
+                pass
+            except TooLarge:
+                break
             self.spent, since = self.spent + (took := budget.now() - start), since + took
             if since > 10 * checking:
                 self._submit()
@@ -142,7 +151,9 @@ class Search:
             leaf.seconds_given = max(seconds, 2 * leaf.seconds_given)
             leaf.own.attempt("search", self.leaves, budget.within(leaf.seconds_given))
         else:
+            leaf.own.memo.clear()
             leaf.expand(budget)
+            self.held += sum(_bytes_of(child.own.model) for child in leaf.children)
         for node in reversed(path):
             if node.children:
                 node.update()
@@ -161,6 +172,12 @@ def solve(ledger: Ledger, budget: Budget, leaves: Solve = quick_bounds) -> None:
     if "search" not in ledger.memo:
         ledger.memo["search"] = Search(ledger, leaves)
     ledger.memo["search"].run(budget)
+
+
+def _bytes_of(model: Model) -> float:
+    """With what the solvers of a leaf keep about it."""
+    graph = model.as_factors
+    return 16.0 * len(graph.values) + 100.0 * len(graph.scopes)
 
 
 def _most_coupled(model: Model) -> int:

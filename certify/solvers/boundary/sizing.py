@@ -21,8 +21,14 @@ from certify.solvers.ledger import EXACT_WIDTH, Ledger
 CHEAP = 8
 """Spins kept by the first passes."""
 
+TO_GO = 3.0
+"""The upper bound is at most about so many times as far from log Z as it has come with its last three spins."""
+
 FLOOR = 1e-13
 """The tolerance below which rounding errors outweigh truncation."""
+
+USEFUL = 7.0
+"""An excess this far below the hopeless one gives a width of about a thousandth."""
 
 NORMS_COST = 3.0
 """Bounding the rest of the model at every step takes this many times as long as one pass."""
@@ -30,10 +36,13 @@ NORMS_COST = 3.0
 
 def sweep(ledger: Ledger, spins: FactorGraph, layout: Layout, bonds: Bonds, budget: Budget) -> None:
     n, upper = spins.n, Incomplete("upper", layout.order[::-1].copy(), CHEAP)
+    cruder = ledger.submit("incomplete", replace(upper, kept=CHEAP - 3)).upper
     crude = ledger.submit("incomplete", upper) & ledger.submit("incomplete", replace(upper, side="lower"))
     if ledger.settled or not crude.width < math.inf:
         return
-    estimate, excess = (crude.lower + crude.upper) / 2, crude.width / 2
+    # In an ordered phase the lower bound is far the worse, and the upper one's own progress says more.
+    excess = min(crude.width / 2, TO_GO * max(cruder - crude.upper, 1.0))
+    estimate = crude.upper - excess
     goal = ledger.width or EXACT_WIDTH * max(1.0, abs(estimate))
     harmless, hopeless = max(math.log(goal / (40 * n * FLOOR)), 1.0), -math.log(n * FLOOR)
     pass_seconds, enough = 0.0, min(harmless, 4.0)
@@ -48,7 +57,10 @@ def sweep(ledger: Ledger, spins: FactorGraph, layout: Layout, bonds: Bonds, budg
             excess / growth ** (1 / 3),
             growth * ladder.seconds,
         )
-    if excess > hopeless or ledger.settled:
+    if ledger.settled:
+        return
+    if excess > hopeless:
+        budget.expect(2 * NORMS_COST * pass_seconds * (excess / (hopeless - USEFUL)) ** 3)
         return
 
     tolerance = min(max(goal / (4 * n * math.exp(excess)), FLOOR), 1e-3)

@@ -33,9 +33,10 @@ def peaks(model: Model, budget: Budget, limit: float = math.inf) -> Iterator[tup
 def _climb(ledger: Ledger, budget: Budget, side: int, limit: float) -> None:
     if ledger.settled:
         return
-    from certify.solvers.mini_bucket.ladder import Ladder, planners_of
+    from certify.solvers.mini_bucket.ladder import Ladder, Planners
 
-    ladder = ledger.memo.setdefault(f"mini-bucket {side:+} {limit}", Ladder(planners_of(ledger), side, limit))
+    planners = ledger.memo.setdefault("mini-bucket planners", Planners(ledger.model.as_factors))
+    ladder = ledger.memo.setdefault(f"mini-bucket {side:+} {limit}", Ladder(planners, side, limit))
     for tuner in ladder.climb(budget):
         if ledger.submit("mini-bucket", tuner.proof()).lower == -math.inf and side < 0:
             ladder.finished = True  # a zero has reached a minimum

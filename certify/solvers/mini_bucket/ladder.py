@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from certify.checker.budget import Budget
 from certify.model import FactorGraph
-from certify.solvers.ledger import Ledger
 from certify.solvers.mini_bucket.influence import DEPTH, STYLES, Rehearsal, Style
 from certify.solvers.mini_bucket.plans import Classical, Planner, Windows
 from certify.solvers.mini_bucket.tuning import Tuner
@@ -61,10 +60,6 @@ class Planners:
             self._rehearsals[style] = Rehearsal(model, style)
         self._rehearsals[style].finish(budget)
         return Windows(model, self._rehearsals.pop(style))
-
-
-def planners_of(ledger: Ledger) -> Planners:
-    return ledger.memo.setdefault("mini-bucket planners", Planners(ledger.model.as_factors))
 
 
 @dataclass
