@@ -28,9 +28,6 @@ LATE, LATENESS = 1.2, 0.3
 EXACT_SHARE, FIRST_SHARE = 0.9, 0.05
 """Of the time, at most: for a contraction, and for the search behind a cheap bound."""
 
-SWEEP_PATIENCE = 0.85
-"""A sweep gives nothing until it ends. After this share of the time, other bounds start beside it."""
-
 RECHECKING = 1.5
 """Pieces are checked again when they are joined. This many times what that took at first is kept for it."""
 
@@ -118,14 +115,13 @@ class Scheduler:
         proof, seconds = planned
         # Bounds may meet a requested width long before the contraction ends.
         patience = LONGEST_HEAD_START if ledger.width else waited_for(seconds)
-        self._long_proof("exact", lambda _: ledger.submit("exact", proof), patience)
-
-    def _long_proof(self, name: str, work: Work, patience: float) -> None:
-        """If it takes longer than `patience` seconds, the favourite of each side runs beside it in turn."""
-        job = self.start(name, work, math.inf, MOST)
+        job = self.start("exact", lambda _: ledger.submit("exact", proof), math.inf, MOST)
         self.wait(lambda: job.done, patience)
-        if job.done or self.over:
-            return
+        if not (job.done or self.over):
+            self._insure(job)
+
+    def _insure(self, job: Job) -> None:
+        """A contraction gives nothing until it ends. The favourite of each side runs beside it, in turn."""
         from certify.scheduler.race import entrants
 
         for side in reversed(self.choice.sides):
@@ -191,7 +187,7 @@ class Scheduler:
 
         sweep = self._result_of("sweep (planning)", partial(boundary.planned, self.ledger), portion=MOST)
         if sweep is not None:
-            self._long_proof("sweep", sweep, SWEEP_PATIENCE * self.budget.remaining)
+            self._result_of("sweep", sweep, portion=MOST)
         return sweep is not None or any(isinstance(job.failure, TooLarge) for job in self.jobs if "sweep" in job.name)
 
     def _start_first_bounds(self) -> None:

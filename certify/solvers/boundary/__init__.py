@@ -9,16 +9,10 @@ from certify.checker.budget import Budget
 from certify.checker.passes.bits import bits_of, in_bits
 from certify.checker.rules.boundary import MOST_SPINS, Boundary
 from certify.model import Ising, Model
-from certify.solvers.boundary.bonds import SMALLEST_BOND, Bonds
+from certify.solvers.boundary.bonds import SMALLEST_BOND, STEPS_A_SPIN, Bonds
 from certify.solvers.boundary.layout import layout_of
 from certify.solvers.ledger import Ledger
 from certify.solvers.orders import graph_of
-
-STEPS_A_SPIN = 14_000
-"""What a proof takes at the least."""
-
-WORTH_A_LOOK = 10
-"""Planning takes a fiftieth of that. It is done, to say what a sweep needs, up to so many times the time there is."""
 
 MOST_TABLES_A_VARIABLE = 8
 LARGEST_TABLE = 256
@@ -33,7 +27,7 @@ def planned(ledger: Ledger, budget: Budget) -> Callable[[Budget], None] | None:
     """The work of the sweep, or None if the model is no planar lattice. Raises TooLarge if it is too large."""
     model, bits = ledger.model, bits_of(ledger.model.states)
     least = budget.speeds.seconds(steps=STEPS_A_SPIN * bits.sum())
-    if ledger.settled or bits.sum() > MOST_SPINS or least > WORTH_A_LOOK * budget.remaining:
+    if ledger.settled or bits.sum() > MOST_SPINS or least > 2 * budget.remaining:
         return None
     if not _sparse_and_positive(model):
         return None
@@ -41,7 +35,7 @@ def planned(ledger: Ledger, budget: Budget) -> Callable[[Budget], None] | None:
     plain = Boundary(layout.order, layout.places, np.zeros(spins.n), np.zeros(spins.n), 1, 0.0, 0)
     if (bonds := Bonds.of(plain, spins, budget.speeds)) is None:
         return None
-    budget.expect(max(least, 2 * bonds.seconds(SMALLEST_BOND)))
+    budget.expect(2 * bonds.seconds(SMALLEST_BOND))
     budget.demand(memory=bonds.bytes(SMALLEST_BOND))
     from certify.solvers.boundary.sizing import sweep
 

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from certify.checker.passes.chain import LARGEST_BOND, WIDEST_CENTRE
 from certify.checker.rules.boundary import Boundary
 from certify.errors import Rejected
@@ -11,8 +9,11 @@ from certify.machine.speeds import Speeds
 from certify.model import FactorGraph
 from certify.solvers.boundary.layout import centre_sizes
 
-FLOPS_AN_OPERATION = 7.5
-"""A step whose centre has c spins takes as long as up to this times 2ᶜ·bond³ operations in a matrix product."""
+STEPS_A_SPIN = 4000
+"""What a proof takes whatever its bond."""
+
+FLOPS_A_SQUARE, FLOPS_A_CUBE = 250, 4
+"""A step whose centre has c spins also takes up to 2ᶜ times these, times the square and the cube of the bond."""
 
 SMALLEST_BOND = 12
 """With less, incomplete elimination does better by itself."""
@@ -21,7 +22,8 @@ SMALLEST_BOND = 12
 class Bonds(NamedTuple):
     """What a sweep costs, by the size of its bond."""
 
-    seconds_a_cube: float
+    fixed_seconds: float
+    seconds_a_flop: float  # in every step
     bytes_a_square: float
 
     @staticmethod
@@ -33,14 +35,14 @@ class Bonds(NamedTuple):
             return None
         if sizes.max() > WIDEST_CENTRE:
             return None
-        seconds = speeds.seconds(flops=FLOPS_AN_OPERATION * (2.0**sizes).sum())
-        return Bonds(seconds, 16.0 * (spins.n + 2 ** (WIDEST_CENTRE + 2)))
+        seconds = speeds.seconds(steps=STEPS_A_SPIN * spins.n), speeds.seconds(flops=(2.0**sizes).sum())
+        return Bonds(*seconds, 16.0 * (spins.n + 2 ** (WIDEST_CENTRE + 2)))
 
     def seconds(self, bond: int) -> float:
-        return self.seconds_a_cube * bond**3
+        return self.fixed_seconds + self.seconds_a_flop * bond**2 * (FLOPS_A_SQUARE + FLOPS_A_CUBE * bond)
 
     def bytes(self, bond: int) -> float:
         return self.bytes_a_square * bond**2
 
     def largest(self, seconds: float, memory: float) -> int:
-        return int(min(np.cbrt(seconds / self.seconds_a_cube), np.sqrt(memory / self.bytes_a_square), LARGEST_BOND))
+        return sum(self.seconds(bond) <= seconds and self.bytes(bond) <= memory for bond in range(1, LARGEST_BOND + 1))
