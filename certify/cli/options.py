@@ -74,6 +74,11 @@ reading_options = _together(
 )
 
 
+def started() -> float:
+    """When the command began."""
+    return click.get_current_context().obj
+
+
 def time_left(time_limit: float) -> float:
     """What remains of `--time-limit` now that the command has started up and read its input."""
-    return max(1e-3, time_limit - (here().clock.now() - click.get_current_context().obj))
+    return max(1e-3, time_limit - (here().clock.now() - started()))

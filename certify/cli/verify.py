@@ -41,7 +41,7 @@ def command(file: str, cert: str, time_limit: float, memory: float, as_json: boo
     """
     certificate, instance = read_certificate(cert, memory), load(file, **reading)
     try:
-        answer = answer_of(certificate, instance, memory, time_limit)
+        answer = answer_of(certificate, instance, memory, time_limit, options.started())
     except Unfinished:
         raise
     except Rejected as reason:

@@ -26,7 +26,8 @@ class _Repeating(dict[str, Any]):
 def parse(text: str) -> Mapping[str, Any]:
     require_few(sum(map(text.count, ",[{")), "JSON values")
     collecting = gc.isenabled()
-    gc.disable()  # millions of small lists and no cycles: looking for them would double the time
+    if collecting:  # if not, it may be another reader's to turn on again
+        gc.disable()  # millions of small lists and no cycles: looking for them would double the time
     try:
         return members(json.loads(text, parse_float=nearest, object_pairs_hook=_object), "$")
     except json.JSONDecodeError as error:

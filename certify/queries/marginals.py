@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -165,10 +166,10 @@ def _estimates(session: Session, name: str) -> Ragged:
     if name not in ESTIMATES:
         raise InputError(unknown("estimate", name, ESTIMATES))
     instance, estimator = session.instance, sum_product if name == "sum-product" else logdet_means
-    try:
-        found = estimator(instance.model, session.budget.within(session.remaining / 4))
-    except (OutOfTime, TooLarge):
-        raise Unavailable(f"the {name} estimate needs more time or memory for a model of this size") from None
+    job = session.start(f"{name} estimate", partial(estimator, instance.model), session.remaining / 4)
+    if (found := session.finish(job)) is None:
+        cause = "needs more time or memory" if isinstance(job.failure, OutOfTime | TooLarge) else "fails"
+        raise Unavailable(f"the {name} estimate {cause} for this model")
     if not found.converged:
         session.notes.append(f"the {name} estimate did not converge")
     return by_variable(instance, found.marginals)

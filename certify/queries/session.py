@@ -10,14 +10,15 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from certify.checker.bounds import Bounds
-from certify.checker.budget import GIGABYTE, Budget
+from certify.checker.budget import Budget
 from certify.checker.certificate import Certificate, Statement
 from certify.checker.proof import Proof
 from certify.checker.question import Answer, Question
 from certify.errors import InputError
 from certify.formats.objects import as_instance
 from certify.machine import here
-from certify.model import Ising, Model
+from certify.model import Model
+from certify.queries.limits import bytes_for_work, require_limits
 from certify.scheduler.advice import Advisor
 from certify.scheduler.choice import Choice, Side, names_of
 from certify.scheduler.lanes import Job, Lanes, Work
@@ -29,9 +30,6 @@ Some = TypeVar("Some")
 SomeAnswer = TypeVar("SomeAnswer", bound=Answer)
 Methods = str | Iterable[str]
 Proved = tuple[list[Proof], Bounds]
-
-RUNTIME = 0.25 * GIGABYTE
-"""Python, NumPy, Numba and their buffers."""
 
 WRITING = 0.04
 """The share of the time limit that is kept for writing the answer out."""
@@ -54,12 +52,10 @@ class Session:
         """`memory` is in GB for the whole process."""
         self.started = here().clock.now()
         self.choice = methods if isinstance(methods, Choice) else Choice(names_of(methods))
-        for name, value in (("time_limit", time_limit), ("memory", memory)):
-            if not 0 < value < math.inf:
-                raise InputError(f"{name} is {value}; it must be positive and finite")
+        require_limits(time_limit, memory)
         self.instance = as_instance(model)
         _ = self.instance.digest  # now, so that the time which it takes is known to be gone
-        arrays = max(memory * GIGABYTE - RUNTIME - _footprint(self.instance.model), memory * GIGABYTE / 10)
+        arrays = bytes_for_work(memory, self.instance.model)
         self.lanes = Lanes(Budget(self.started + (1 - WRITING) * time_limit, arrays, executor))
         self.advisor, self.setbacks = Advisor(self.choice, time_limit, memory), Setbacks()
         self.notes: list[str] = []
@@ -154,10 +150,3 @@ class Session:
 
 def outcome(ledger: Ledger) -> Proved:
     return ledger.proofs, ledger.bounds
-
-
-def _footprint(model: Model) -> float:
-    """About the bytes of the model in the few forms that solvers keep of it."""
-    if isinstance(model, Ising):
-        return 100.0 * len(model.pairs) + 50.0 * model.n
-    return 32.0 * len(model.values) + 200.0 * len(model.arities)

@@ -11,8 +11,10 @@ from certify.checker.budget import GIGABYTE, Budget
 from certify.checker.certificate import Certificate
 from certify.errors import InputError, OutOfTime, Rejected, TooLarge
 from certify.formats.objects import as_instance
+from certify.machine import here
 from certify.model.claims import Claim, Verdict
 from certify.model.instance import Instance, Reading
+from certify.queries.limits import bytes_for_work
 
 MAX_CERTIFICATE_BYTES = 250_000_000
 TIME_LIMIT = 3600.0
@@ -40,20 +42,22 @@ def verify(
     The certificate is an object, its bytes, or a path. InputError means unreadable, and Rejected means that nothing is
     proved: the certificate is wrong or, if the error is also an Unfinished, could not be checked.
     """
+    started = here().clock.now()
     if isinstance(certificate, Certificate):
         certificate = certificate.encode()  # so that only its data counts, whatever objects it was built from
     read = _decoded(certificate, memory) if isinstance(certificate, bytes) else read_certificate(certificate, memory)
-    return answer_of(read, as_instance(model), memory, time_limit)
+    return answer_of(read, as_instance(model), memory, time_limit, started)
 
 
-def answer_of(certificate: Certificate, instance: Instance, memory: float, time_limit: float) -> Any:
+def answer_of(certificate: Certificate, instance: Instance, memory: float, time_limit: float, started: float) -> Any:
+    """The time limit counts from `started`."""
     if certificate.digest != instance.digest and (changes := _changes(certificate.reading, instance)):
         raise Rejected(
             "the certificate is for another model: it was made with other options. "
             f"If that is the model you mean, {'; and '.join(changes)}"
         )
     try:
-        answer = certificate.check(instance, Budget(memory=memory * GIGABYTE).within(time_limit))
+        answer = certificate.check(instance, Budget(started + time_limit, bytes_for_work(memory, instance.whole)))
     except OutOfTime:
         raise TooLarge(f"checking the certificate takes more than the --time-limit of {time_limit:g} s") from None
     if not isinstance(answer, Bounds):

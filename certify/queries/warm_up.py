@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from certify.checker.budget import Budget
-from certify.errors import Unavailable
+from certify.errors import Unavailable, Unfinished
 from certify.formats.load import load
 from certify.machine import store
 from certify.queries.generate import generate
@@ -39,7 +39,8 @@ def _exercises() -> Iterator[Callable[[], object]]:
             if solver.method in ("mean-field", "mini-bucket", "incomplete"):
                 yield partial(_run, document, solver.solve, EXERCISE)
     yield partial(_run, generate("grid", 12, coupling=3), boundary.solve, 60)
-    yield partial(_run, leafy, reduction.reduced, 60)
+    for reducible in (leafy, generate("regular", 1000), generate("regular", 12_000, degree=2)):
+        yield partial(_run, reducible, reduction.reduced, 60)
     yield partial(_run, generate("regular", 180), lambda ledger, budget: exact.plan(ledger.model, budget), 60)
     yield partial(_run, generate("lattice", 5), mini_bucket.solve, EXERCISE)
     yield partial(marginals, spins, methods="mean-field", time_limit=EXERCISE)
@@ -47,4 +48,7 @@ def _exercises() -> Iterator[Callable[[], object]]:
 
 
 def _run(document: dict[str, Any], solve: Solve, seconds: float) -> None:
-    Ledger(load(document).model, Budget()).attempt("", solve, Budget().within(seconds))
+    ledger = Ledger(load(document).model, Budget())
+    ledger.attempt("a solver", solve, Budget().within(seconds))
+    if ledger.setbacks.faults:
+        raise Unfinished(ledger.setbacks.faults[0])

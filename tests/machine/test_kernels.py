@@ -4,6 +4,7 @@ import importlib
 import logging
 import os
 import pkgutil
+import re
 import subprocess
 import sys
 import textwrap
@@ -169,3 +170,33 @@ def test_other_threads_wait_for_the_compiler():
     stopped.resume()
     other.join()
     assert events == ["compiled", "read"]
+
+
+WARM_UP = """
+import gc
+from numba.extending import is_jitted
+import certify, certify.machine
+from certify.machine.store import Store
+from tests.machines import PretendedMachine
+
+certify.machine._here = PretendedMachine()
+certify.warm_up()
+for kernel in filter(is_jitted, gc.get_objects()):
+    if isinstance(kernel._cache, Store) and kernel.signatures:
+        print(kernel.__name__)
+"""
+
+
+def test_warm_up_compiles_every_kernel():
+    root = Path(certify.__file__).parent
+    source = "".join(path.read_text(encoding="utf-8") for path in root.rglob("*.py"))
+    named = {"".join(found) for found in re.findall(r"@(?:lean_)?kernel\ndef (\w+)|[ =]fitted\((_\w+)", source)}
+    done = subprocess.run([sys.executable, "-c", WARM_UP], cwd=root.parent, capture_output=True, text=True, check=True)
+    assert len(named) > 10
+    assert named - set(done.stdout.split()) == set()
+
+
+def test_warm_up_fails_where_its_work_cannot_be_kept(cli, folders):
+    store.unsaved.append("advance")
+    run = cli("warm-up")
+    assert (run.status, run.out, "NUMBA_CACHE_DIR" in run.err) == (4, "", True)

@@ -33,7 +33,7 @@ USEFUL = 7.0
 """An excess this far below the hopeless one gives a width of about a thousandth."""
 
 NORMS_COST = 2.5
-"""Bounding the rest of the model at every step takes this many times as long as one pass, until it is seen to take more."""
+"""Bounding the rest of the model at every step takes this many times as long as one pass, unless more is seen."""
 
 PASSES, FIRST_SWEEP, LATER_SWEEP = 0.06, 0.25, 0.75
 """Shares of the time that is left: for passes that find the cost of a small excess, and for a sweep."""

@@ -1,7 +1,5 @@
 """The relaxations as the papers print them, solved by CVXPY and SCS. Slow, and easy to compare with the papers."""
 
-import warnings
-
 import cvxpy as cp
 import numpy as np
 
@@ -20,6 +18,9 @@ from certify.solvers.relaxations.spectral import family_of
 BYTES_PER_ENTRY = 20_000
 """Of the moment matrix, in CVXPY and SCS together."""
 
+STEPS_PER_ENTRY = 400
+"""To set the program up, which cannot be interrupted."""
+
 
 def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None = None) -> None:
     """Solve, then move to the best law of the radius and add violated inequalities, until neither changes."""
@@ -30,8 +31,10 @@ def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None 
     family = None if method == "sdp" else family_of(method)
     law, best = 0 if family is None else len(family.centres) // 5, np.inf
     cuts = Cuts(model.n + 1, np.empty((0, 3), np.int64))
-    while budget.remaining > 0:
-        solution = solve_program(model, None if family is None else family.kappas[law], cuts.rows, budget.remaining)
+    setting_up = budget.speeds.seconds(steps=STEPS_PER_ENTRY * model.n**2)
+    budget.expect(2 * setting_up)
+    while (seconds := budget.remaining - setting_up) > 0:
+        solution = solve_program(model, None if family is None else family.kappas[law], cuts.rows, seconds)
         if solution is None:
             return
         _, moments, diagonal, multipliers = solution
@@ -73,13 +76,13 @@ def solve_program(
         sides = cp.multiply(a * b, moments[i, j]), cp.multiply(a * c, moments[i, k]), cp.multiply(b * c, moments[j, k])
         constraints.append(1 + sum(sides) >= 0)
     problem = cp.Problem(cp.Maximize(objective), constraints)
-    with warnings.catch_warnings(action="ignore"):  # about inaccuracy, which the checker charges for
-        try:
-            problem.solve(cp.SCS, time_limit_secs=min(0.8 * seconds, 1e6))
-        except cp.SolverError:
-            return None
-    if moments.value is None:
+    # Step by step, because `solve` warns of an inaccuracy that the checker charges for.
+    data, chain, inverse = problem.get_problem_data(cp.SCS)
+    found = chain.solve_via_data(problem, data, solver_opts={"time_limit_secs": min(0.8 * seconds, 1e6)})
+    solution = chain.invert(found, inverse)
+    if solution.status not in cp.settings.SOLUTION_PRESENT:
         return None
+    problem.unpack(solution)
     multipliers = np.maximum(constraints[-1].dual_value, 0) if len(triangles) else np.empty(0)
     all_moments, diagonal = np.eye(n + 1), np.zeros(n + 1)
     all_moments[:order, :order], diagonal[:order] = moments.value, 2 * np.ravel(unit_diagonal.dual_value)
