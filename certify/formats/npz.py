@@ -1,6 +1,7 @@
 """NumPy's .npz and .npy, and the .npz that SciPy writes for a sparse matrix. Nothing is unpickled."""
 
 import io
+import threading
 import warnings
 import zipfile
 from tokenize import TokenError
@@ -15,6 +16,9 @@ from certify.formats.numbers import Numbers
 from certify.formats.source import require_bytes
 from certify.model.instance import Instance
 
+_FILTERS = threading.Lock()
+"""Two threads that change the filters of warnings at once leave them changed."""
+
 
 def read(data: bytes) -> Instance:
     arrays = arrays_of(data)
@@ -28,7 +32,7 @@ def read(data: bytes) -> Instance:
 
 def arrays_of(data: bytes) -> dict[str, Any]:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _FILTERS, warnings.catch_warnings(action="ignore"):
             if not data.startswith(b"PK"):
                 return {"J": _array(io.BytesIO(data))}
             with zipfile.ZipFile(io.BytesIO(data)) as archive:

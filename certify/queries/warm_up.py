@@ -38,10 +38,10 @@ def _exercises() -> Iterator[Callable[[], object]]:
         for solver in solvers_of(load(document).model, Choice()):
             if solver.method in ("mean-field", "mini-bucket", "incomplete"):
                 yield partial(_run, document, solver.solve, EXERCISE)
-    yield partial(_run, generate("grid", 12, coupling=3), boundary.solve, 60)
+    yield partial(_run, generate("grid", 12, coupling=3), boundary.solve, 3 * EXERCISE)
     for reducible in (leafy, generate("regular", 1000), generate("regular", 12_000, degree=2)):
-        yield partial(_run, reducible, reduction.reduced, 60)
-    yield partial(_run, generate("regular", 180), lambda ledger, budget: exact.plan(ledger.model, budget), 60)
+        yield partial(_run, reducible, reduction.reduced, 3 * EXERCISE)
+    yield partial(_run, generate("regular", 180), lambda ledger, budget: exact.plan(ledger.model, budget), 3 * EXERCISE)
     yield partial(_run, generate("lattice", 5), mini_bucket.solve, EXERCISE)
     yield partial(marginals, spins, methods="mean-field", time_limit=EXERCISE)
     yield partial(best_state, colouring, methods="mini-bucket", time_limit=EXERCISE)

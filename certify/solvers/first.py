@@ -33,7 +33,7 @@ def mean_field(ledger: Ledger, budget: Budget) -> None:
     ledger = halved(ledger)
     model = ledger.model
     if model.as_ising is not None:
-        laws = _rough_laws(model.as_ising, ledger.budget)
+        laws = _rough_laws(model.as_ising, budget)
     elif found := next(Restarts(model).laws(budget), None):
         laws = found[1]
     else:
@@ -45,8 +45,9 @@ def _rough_laws(model: Ising, budget: Budget) -> np.ndarray:
     """By updates of many spins at a time, which need no compiled code."""
     random = np.random.default_rng(0)
     means, (i, j) = random.normal(0, 0.1, model.n), model.pairs.T.copy()
-    for _ in range(np.clip(UPDATES // (1 + len(i)), FEWEST_SWEEPS, MOST_SWEEPS)):
-        budget.poll()
+    for sweep in range(np.clip(UPDATES // (1 + len(i)), FEWEST_SWEEPS, MOST_SWEEPS)):
+        if sweep % FEWEST_SWEEPS == FEWEST_SWEEPS // 2 and budget.remaining == 0:
+            break
         pull = np.bincount(i, model.couplings * means[j], model.n) + np.bincount(j, model.couplings * means[i], model.n)
         means += (random.random(model.n) < 0.3) * (np.tanh(model.fields + pull) - means)  # all at once would oscillate
     return np.column_stack((1 - means, 1 + means)).ravel() / 2
