@@ -15,11 +15,12 @@ from certify.checker.passes import backward
 from certify.checker.question import require_law
 from certify.checker.rules.exact import Exact
 from certify.checker.statements.marginals import Cases, Laws, Marginals, Probabilities, by_variable, shares
-from certify.errors import InputError, OutOfTime, Rejected, TooLarge, Unavailable
+from certify.errors import InputError, OutOfTime, TooLarge, Unavailable
 from certify.formats.numbers import Numbers
 from certify.formats.source import unknown
 from certify.queries.session import Methods, Session
 from certify.rigor.intervals import Interval
+from certify.scheduler.policy import head_start
 from certify.solvers import exact
 
 ESTIMATES = ("sum-product", "logdet")
@@ -28,7 +29,7 @@ FIRST_CUTOFF, DEEPENING = 0.25, 8.0
 SHORTEST_CASE = 0.02
 """Seconds."""
 
-STEPS_TO_WRITE = 20
+STEPS_TO_WRITE = 30
 """To put one probability into the answer and print it."""
 
 
@@ -58,33 +59,35 @@ def _marginals(session: Session, pairs: Iterable[tuple[int, int]], estimate: str
     laws = Laws(session.instance, asked.whole("the variable", 0, session.instance.n - 1))
     session.set_aside(session.budget.speeds.seconds(steps=STEPS_TO_WRITE * laws.starts[-1]))
     estimates = None if estimate is None else _estimates(session, estimate)
-    tree = _exact_tree(session, laws) if laws.needs_proof and session.choice.allows("exact") else None
-    statement = _bounded(session, laws) if laws.needs_proof and tree is None else Marginals(laws.asked.ravel(), tree)
+    statement = _proved(session, laws) if laws.needs_proof else Marginals(laws.asked.ravel())
     return session.finished(statement, replace(laws.answer(), estimates=estimates))
 
 
-def _exact_tree(session: Session, laws: Laws) -> Exact | None:
-    found: list[tuple[Exact, backward.Marginals]] = []
-
-    def work(budget: Budget) -> None:
-        try:
-            tree, _ = exact.planned(laws.joined, budget, "marginals")
-            found.append((tree, backward.marginals(laws.joined, tree, budget)))
-        except Rejected as reason:
-            if str(reason) == backward.NO_MARGINALS:
-                require_law(ZERO)
-            raise
-
-    session.run("exact", work, 0.9 * session.remaining)
-    if not found:
-        session.notes += session.advisor.remedies(session.setbacks)
-        return None
-    laws.narrow_all(found[0][1])
-    return found[0][0]
-
-
-def _bounded(session: Session, laws: Laws) -> Marginals:
+def _proved(session: Session, laws: Laws) -> Marginals:
+    """Short walks run beside an exact answer that takes long, so that there is something if it never comes."""
     walks = _Walks(laws)
+    if session.choice.allows("exact"):
+        exactly = session.start("exact", partial(_exactly, laws), 0.9 * session.remaining, portion=0.85)
+        session.wait(exactly, seconds=head_start(session.remaining))
+        if not exactly.done:
+            session.run("walks", walks.deepen, session.remaining / 20, lambda: exactly.done)
+        if (found := session.finish(exactly)) is not None:
+            laws.narrow_all(found[1])
+            return Marginals(laws.asked.ravel(), found[0])
+        session.notes += session.advisor.remedies(session.setbacks)
+    return _bounded(session, laws, walks)
+
+
+def _exactly(laws: Laws, budget: Budget) -> tuple[Exact, backward.Marginals]:
+    tree, _ = exact.planned(laws.joined, budget, "marginals")
+    try:
+        return tree, backward.marginals(laws.joined, tree, budget)
+    except backward.NoMarginals:
+        require_law(ZERO)
+        raise
+
+
+def _bounded(session: Session, laws: Laws, walks: "_Walks") -> Marginals:
     session.run("walks", walks.deepen, session.remaining / 8)
     cases: list[Cases] = []
     with session.interruptible():

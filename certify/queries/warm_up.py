@@ -42,8 +42,9 @@ def _exercises() -> Iterator[Callable[[], object]]:
     for reducible in (leafy, generate("regular", 1000), generate("regular", 12_000, degree=2)):
         yield partial(_run, reducible, reduction.reduced, 3 * EXERCISE)
     yield partial(_run, generate("regular", 180), lambda ledger, budget: exact.plan(ledger.model, budget), 3 * EXERCISE)
-    yield partial(_run, generate("lattice", 5), mini_bucket.solve, EXERCISE)
-    yield partial(marginals, spins, methods="mean-field", time_limit=EXERCISE)
+    for sparse in (generate("grid", 3), generate("lattice", 5)):
+        yield partial(_run, sparse, mini_bucket.solve, EXERCISE)
+    yield partial(marginals, generate("grid", 3, field=0.2), methods="mean-field", time_limit=EXERCISE)
     yield partial(best_state, colouring, methods="mini-bucket", time_limit=EXERCISE)
 
 

@@ -56,9 +56,10 @@ class Advisor:
                 yield f"no exact method is in reach, and {self._trend(ledger, (started + budget.now()) / 2, timed_out)}"
 
     def remedies(self, setbacks: Setbacks) -> list[str]:
-        """What the methods that would end the doubt were short of."""
-        found = {DECISIVE.get(name.split()[0]): self._remedy(lack) for name, lack in setbacks.shortfalls.items()}
-        return [f"{method} {remedy}" for method, remedy in found.items() if method and remedy]
+        """What the quickest of the methods that would end the doubt was short of."""
+        decisive = [(name.split()[0], lack) for name, lack in setbacks.shortfalls.items() if self._remedy(lack)]
+        nearest = sorted((found for found in decisive if found[0] in DECISIVE), key=lambda found: found[1].seconds)
+        return [f"{DECISIVE[job]} {self._remedy(lack)}" for job, lack in nearest[:1]]
 
     def _lacks_of_the_best(self, ledger: Ledger) -> list[str]:
         """The method behind a bound may have been short of memory for a better one."""

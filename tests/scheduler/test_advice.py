@@ -106,4 +106,4 @@ def test_an_scs_that_cannot_be_imported_is_the_machine_s_fault(cli, monkeypatch)
 
 def test_no_point_of_a_sweep_starves():
     curves = certify.sweep(certify.generate("sk", 60), np.linspace(0.5, 1.5, 7), time_limit=0.1)
-    assert np.all(curves.log_z.hi - curves.log_z.lo < 25)  # the trivial bound is wider than 90
+    assert [len(proofs) for proofs in curves.certificate.statement.proofs] == [2] * 9  # a knot beyond each end

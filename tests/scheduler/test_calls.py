@@ -106,7 +106,7 @@ def test_calls_in_several_threads_all_get_their_answers():
 
 
 def methods_of_a_check():
-    return certify.check(LATTICE, time_limit=0.5, methods=("incomplete", "mean-field")).methods
+    return certify.check(certify.generate("grid", 5), time_limit=0.5, methods=("trw", "mean-field")).methods
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")

@@ -26,7 +26,7 @@ from certify.checker.passes.slices import over_slices
 from certify.checker.passes.support import owners, readings
 from certify.checker.passes.tensors import Tensor, added, contracted, shifted, wide, widened
 from certify.checker.rules.exact import Exact
-from certify.errors import Rejected, require
+from certify.errors import Rejected
 from certify.model import FactorGraph, Model
 from certify.rigor.elementary import exp
 from certify.rigor.floats import TINY, gamma, require_ieee, sum_up
@@ -35,7 +35,10 @@ from certify.rigor.intervals import Interval
 Parts = dict[tuple[int, tuple[tuple[int, int], ...]], Tensor]
 """Pieces of outsides, by the tensor's number and the states of the sliced variables that it has."""
 
-NO_MARGINALS = "Z is 0, so there are no marginals"
+
+class NoMarginals(Rejected):
+    def __init__(self) -> None:
+        super().__init__("Z is 0, so there are no marginals")
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,12 @@ def marginals(model: Model, proof: Exact, budget: Budget) -> Marginals:
     graph = model.as_factors
     unfolded = proof.unfolded(graph, budget)
     if unfolded is None:
-        raise Rejected(NO_MARGINALS)
+        raise NoMarginals
     network, tree = unfolded
     flat = weights(network)
     total, outsides = _outsides(leaves(network, flat), tree, budget)
-    require(total.values > 0, NO_MARGINALS)
+    if not total.values > 0:
+        raise NoMarginals
     outside = _end_to_end(network, outsides)
     shares = shifted(flat.values * outside.values / total.values, flat.exponent + outside.exponent - total.exponent)
     roundings = flat.roundings + outside.roundings + total.roundings + 2

@@ -30,7 +30,7 @@ def over_slices(task: Task[Result], tree: Tree, shared: int, each: int, budget: 
         remote = partial(_elsewhere, task, time.time() + budget.remaining, budget.memory)
         yield from _gathered(budget.executor, remote, tree.slices, min(tree.slices, MAX_TASKS), budget)
     elif threads > 1:
-        with Threads(), ThreadPoolExecutor(threads, initializer=limit_this_thread) as pool:
+        with Threads(), ThreadPoolExecutor(threads, "certify: slices", limit_this_thread) as pool:
             yield from _gathered(pool, partial(_checked, task, budget), tree.slices, threads, budget)
     else:
         yield task(range(tree.slices), budget)

@@ -143,7 +143,7 @@ class Laws:
                 found.lo[part], found.hi[part] = joint.lo, joint.hi
 
         lanes = budget.machine.cores
-        with ThreadPoolExecutor(lanes) as pool:
+        with ThreadPoolExecutor(lanes, "certify: walks") as pool:
             list(pool.map(work, range(lanes)))
 
     def answer(self) -> Probabilities:
