@@ -73,7 +73,7 @@ def test_a_method_that_is_short_of_memory_says_how_much_would_do():
 
 def test_a_lattice_that_the_sweep_could_settle_says_so(machine):
     machine.speeds = machine.speeds.times(0.1)
-    notes = certify.check(certify.generate("grid", 30), time_limit=1.5).notes
+    notes = certify.check(certify.generate("grid", 30), time_limit=1.5, methods="incomplete", memory=0.1).notes
     assert re.match(r"the boundary sweep, which is nearly exact, needs about [\d.]+ s", notes[0])
 
 

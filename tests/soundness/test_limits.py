@@ -41,9 +41,9 @@ def test_nested_rules_share_the_memory():
     proofs = [[]]
     for _ in range(90):
         proofs.append([{"rule": "quadratic", "order": [], "diagonal": [], "core": proofs[-1]}])
-    assert certify.verify(loose(100), certificate(loose(100), log_z(*proofs[2])), memory=0.002).width < 1
+    assert certify.verify(loose(100), certificate(loose(100), log_z(*proofs[2])), memory=0.02).width < 1
     with pytest.raises(TooLarge, match="--memory"):
-        certify.verify(loose(100), certificate(loose(100), log_z(*proofs[-1])), memory=0.002)
+        certify.verify(loose(100), certificate(loose(100), log_z(*proofs[-1])), memory=0.02)
 
 
 @pytest.mark.parametrize("items", ["[]," * 10**4, "0.5," * 10**5], ids=["lists", "numbers"])

@@ -137,7 +137,7 @@ class Sweeps:
         """Submit one that should take at most so many seconds. Returns its width, and the seconds that it took."""
         upper = self.upper if self.ladder is None else self.ladder.grown(growth, budget.memory / 2)
         norms, start = self._norms_seconds(growth), budget.now()
-        bond = max(self.bonds.largest((seconds - norms) / self.usage, budget.memory), SMALLEST_BOND)
+        bond = max(self.bonds.largest((seconds - norms) / self.usage, budget.memory / 2), SMALLEST_BOND)
         proof = replace(plain, bond=bond, tolerance=self._tolerance(growth), kept=upper.kept, price=upper.price)
         bounds = self.ledger.submit("incomplete", proof)
         seconds = budget.now() - start
