@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import certify
 from certify.checker.budget import Budget
 from certify.checker.certificate import Certificate
+from certify.checker.statements.count import Count
 from certify.checker.statements.likelihood import Likelihood
 from certify.checker.statements.log_z import LogZ
 from certify.checker.statements.map import Map
@@ -249,6 +250,14 @@ def test_a_row_that_pays_a_penalty_is_unlikely_but_not_impossible():
 
 def test_a_huge_constant_does_not_blur_probabilities():
     assert np.all(certify.marginals(ring(1.0, offset=1e20), **PATIENT).widths < 1e-12)
+
+
+def test_a_count_is_of_states_even_if_the_anchor_recovers_terms_that_were_rounded_away():
+    couplings = [[0, 1, 1e6], *[[0, 1, 5e-11]] * 2000, [0, 1, -1e6]]  # added in doubles, these come to 0
+    instance = certify.load({"kind": "ising", "n": 32, "couplings": couplings}, evidence={0: 1, 1: 1})
+    certificate = Certificate.of(replace(instance, anchor=Anchor(np.zeros(30, np.int64))), Count(proofs=[[]]))
+    for answer in certificate.check(instance, Budget()), certify.count(instance, **PATIENT):
+        assert answer.lower <= 2**30 <= answer.upper
 
 
 def test_an_ordinary_model_has_no_anchor():

@@ -30,7 +30,7 @@ class Count(Question, frozen=True, tag="count"):
         logs = graph.values if instance.copies > 1 else np.append(graph.values, graph.offset)
         if not np.isin(logs, (0.0, -np.inf)).all():
             raise InputError("counting needs tables that hold only 0 and 1; for a weighted count use `check`")
-        yield instance.at_beta(1.0).model
+        yield instance.at_beta(1.0).whole  # the model that was just tested, which an anchor would rebuild
 
     def conclude(self, instance: Instance, bounds: list[Bounds]) -> Solutions:
         (log_z,) = bounds
