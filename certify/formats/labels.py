@@ -46,13 +46,20 @@ def require_plain_states(instance: Instance, variables: Ints) -> None:
     """Labelled data is apt to hold the names of states, so a name must not look like the number of another state."""
     for variable in variables.tolist() if instance.state_names else ():
         names = names_of(instance.state_names[variable])
-        if names != ["-1", "1"] and any(
-            name in numbering(len(names)) and name != str(k) for k, name in enumerate(names)
-        ):
+        read_as = {float(k): k for k in range(len(names))} | ({-1.0: 0} if len(names) <= 2 else {})
+        if any(read_as.get(_as_number(name), k) != k for k, name in enumerate(names)):
             raise InputError(
                 f"the states of {variable_names(instance)[variable]!r} are called {reprlib.repr(names)}, so a value "
                 "could be a state's name or its number; give the numbers, from 0, without labels"
             )
+
+
+def _as_number(name: str) -> float:
+    """What a cell that holds this name is read as, or NaN."""
+    try:
+        return float({"false": "0", "true": "1"}.get(name.casefold(), name))
+    except ValueError:
+        return np.nan
 
 
 def positions(names: Names, known: Names) -> Ints:

@@ -163,12 +163,23 @@ def test_pgmpy_takes_a_series_of_state_names_and_a_frame_of_state_numbers():
     assert answer.lower == pytest.approx(math.log(0.75 * 0.75))
 
 
-def test_a_states_name_is_not_taken_for_another_states_number():
-    backwards = network()
-    for table in backwards.get_cpds():
-        table.state_names["X"] = [1, 0]
+def with_states_of_x(names):
+    renamed = network()
+    for table in renamed.get_cpds():
+        table.state_names["X"] = names
+    return renamed
+
+
+@pytest.mark.parametrize("names", [[1, 0], [True, False], ["TRUE", "FALSE"], [1.0, 2.0], ["01", "02"], [5, -1]])
+def test_a_states_name_is_not_taken_for_another_states_number(names):
     with pytest.raises(InputError, match="states of 'X' are called"):
-        certify.likelihood(backwards, pd.DataFrame({"X": [1], "Y": [2]}))
+        certify.likelihood(with_states_of_x(names), pd.DataFrame({"X": [True]}), **EXACT)
+
+
+@pytest.mark.parametrize("names", [[0, 1], [False, True], [0.0, 1.0], [-1, 1], [-1.0, 1.0]])
+def test_a_states_name_may_be_its_own_number(names):
+    answer = certify.likelihood(with_states_of_x(names), pd.DataFrame({"X": names[1:]}), **EXACT)
+    assert answer.lower == pytest.approx(math.log(0.75))
 
 
 @pytest.mark.parametrize(
