@@ -5,14 +5,17 @@ import json
 import reprlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from certify.arrays import Ints, starts_of
+from certify.arrays import starts_of
 from certify.errors import InputError
+from certify.formats import packed
 from certify.formats.numbers import Numbers, Place, nearest
 from certify.formats.source import require_few, unknown
 
@@ -24,12 +27,15 @@ class _Repeating(dict[str, Any]):
 
 
 def parse(text: str) -> Mapping[str, Any]:
+    """The object in the text. Its `couplings` and `factors` may come packed into arrays."""
     require_few(sum(map(text.count, ",[{")), "JSON values")
     collecting = gc.isenabled()
     if collecting:  # if not, it may be another reader's to turn on again
         gc.disable()  # millions of small lists and no cycles: looking for them would double the time
     try:
-        return members(json.loads(text, parse_float=nearest, object_pairs_hook=_object), "$")
+        with suppress(ValueError, RecursionError, msgspec.DecodeError):
+            return packed.document(text, _carefully)
+        return members(_carefully(text), "$")
     except json.JSONDecodeError as error:
         found = text[error.pos : error.pos + 20]
         cause = f"{error.msg.removesuffix(' at')} at {found!r}" if found else "the file ends too soon"
@@ -43,6 +49,10 @@ def parse(text: str) -> Mapping[str, Any]:
     finally:
         if collecting:
             gc.enable()
+
+
+def _carefully(text: str) -> Any:
+    return json.loads(text, parse_float=nearest, object_pairs_hook=_object)
 
 
 def exact_value(text: str, start: int) -> Any:
@@ -121,15 +131,19 @@ def list_at(document: Mapping[str, Any], key: str) -> Numbers:
     return numbers(items(document.get(key, []), f"$.{key}"), lambda k: f"$.{key}[{k}]")
 
 
-def ragged(lists: Sequence[Any], place: Place) -> tuple[Numbers, Numbers]:
+def ragged(lists: Sequence[Any] | packed.Lists, place: Place) -> tuple[Numbers, Numbers]:
     """Lists of numbers laid end to end, and their lengths. `place` gives the path of each list."""
-    if not set(map(type, lists)) <= {list, tuple}:
-        lists = [value if isinstance(value, list) else items(value, place(k)) for k, value in enumerate(lists)]
-    lengths: Ints = np.fromiter(map(len, lists), np.int64, len(lists))
-    starts = starts_of(lengths)
 
     def inner(k: int) -> str:
+        starts = starts_of(lengths)
         owner = int(np.searchsorted(starts, k, "right")) - 1
         return f"{place(owner)}[{k - starts[owner]}]"
 
-    return numbers(list(chain.from_iterable(lists)), inner), Numbers(lengths.astype(np.float64), place)
+    if isinstance(lists, packed.Lists):
+        lengths, flat = lists.lengths, Numbers(lists.values, inner)
+    else:
+        if not set(map(type, lists)) <= {list, tuple}:
+            lists = [value if isinstance(value, list) else items(value, place(k)) for k, value in enumerate(lists)]
+        lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+        flat = numbers(list(chain.from_iterable(lists)), inner)
+    return flat, Numbers(lengths.astype(np.float64), place)

@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from certify.arrays import Bools
 from certify.errors import InputError
 from certify.formats.documents import choice, exact_value, expected, items, list_at, members, number_at, ragged
+from certify.formats.numbers import Numbers
+from certify.formats.packed import Factors, Lists
 from certify.formats.quadratic import SPIN_MEANING, distinct_ends, one_each, with_fields
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
 from certify.model import FactorGraph, Ising
@@ -47,8 +50,7 @@ def read(document: Mapping[str, Any], text: str | None = None) -> Instance:
 def _spins(document: Mapping[str, Any], offset: float, cut: bool) -> Ising:
     members(document, "$", ("kind", "n"), ("couplings", "fields", *_COMMON_KEYS))
     n = number_at(document, "n").whole("the number of variables", 0, MAX_VARIABLES).item()
-    flat, lengths = ragged(items(document.get("couplings", []), "$.couplings"), lambda k: f"$.couplings[{k}]")
-    lengths.require(lengths.values == 3, "expected 3 numbers, [i, j, w], but found {}")
+    flat = _triples(document.get("couplings", []))
     (i, j), w = distinct_ends(flat[0::3], flat[1::3], n), flat[2::3].finite("the coupling")
     fields = one_each(list_at(document, "fields"), n, "$.fields") if "fields" in document else np.empty(0)
     if cut:  # (x − y)² = 2 − 2xy
@@ -56,21 +58,24 @@ def _spins(document: Mapping[str, Any], offset: float, cut: bool) -> Ising:
     return with_fields(n, i, j, w, fields, offset)
 
 
+def _triples(value: Any) -> Numbers:
+    couplings = value if isinstance(value, Lists) else items(value, "$.couplings")
+    flat, lengths = ragged(couplings, lambda k: f"$.couplings[{k}]")
+    lengths.require(lengths.values == 3, "expected 3 numbers, [i, j, w], but found {}")
+    return flat
+
+
 def _factors(document: Mapping[str, Any], offset: float) -> FactorGraph:
     members(document, "$", ("kind", "states", "factors"), _COMMON_KEYS)
-    states, factors = state_counts(list_at(document, "states")), items(document["factors"], "$.factors")
-    for k, factor in enumerate(factors):
-        if len(members(factor, f"$.factors[{k}]", ("scope",), ("table", "log_table"))) != 2:
-            raise InputError(f"$.factors[{k}]: a factor has either 'table' or 'log_table'")
-    variables, lengths = ragged([factor["scope"] for factor in factors], lambda k: f"$.factors[{k}].scope")
+    states, factors = state_counts(list_at(document, "states")), _by_key(document["factors"])
+    variables, lengths = ragged(factors.scope, lambda k: f"$.factors[{k}].scope")
     arities = lengths.values.astype(np.int64)
     scopes, sizes = checked_scopes(states, arities, variables)
     values = np.empty(sizes.sum())
 
-    def fill(key: str) -> float:
-        chosen = np.array([key in factor for factor in factors], bool)
-        which = np.flatnonzero(chosen).tolist()
-        entries, lengths = ragged([factors[k][key] for k in which], lambda k: f"$.factors[{which[k]}].{key}")
+    def fill(key: str, chosen: Bools) -> float:
+        which = np.flatnonzero(chosen)
+        entries, lengths = ragged(getattr(factors, key), lambda k: f"$.factors[{which[k]}].{key}")
         lengths.require(
             lengths.values == sizes[chosen],
             lambda k: f"the table has {{}} entries, but its scope needs {sizes[which[k]]}",
@@ -78,10 +83,21 @@ def _factors(document: Mapping[str, Any], offset: float) -> FactorGraph:
         values[np.repeat(chosen, sizes)], slack = log_tables(entries, sizes[chosen], key == "log_table")
         return slack
 
-    of_weights = fill("table")
-    slack = sum_up(of_weights, fill("log_table"), rounding_error(offset))
+    of_weights = fill("table", ~factors.logarithmic)
+    slack = sum_up(of_weights, fill("log_table", factors.logarithmic), rounding_error(offset))
     written = Written.of_tables(states, arities, scopes, values, offset, of_weights)
     return FactorGraph.of_logs(states, arities, scopes, values, offset, slack).keeping(written)
+
+
+def _by_key(value: Any) -> Factors:
+    if isinstance(value, Factors):
+        return value
+    factors = items(value, "$.factors")
+    for k, factor in enumerate(factors):
+        if len(members(factor, f"$.factors[{k}]", ("scope",), ("table", "log_table"))) != 2:
+            raise InputError(f"$.factors[{k}]: a factor has either 'table' or 'log_table'")
+    columns = ([factor[key] for factor in factors if key in factor] for key in ("scope", "table", "log_table"))
+    return Factors(np.array(["log_table" in factor for factor in factors], bool), *columns)
 
 
 def _claims_as_written(text: str) -> Any:

@@ -19,6 +19,8 @@ MAX_LABEL = 10**15  # doubles tell all whole numbers up to here apart
 
 Place = Callable[[int], str]
 
+_TINY_EXPONENT = re.compile(rb"-(?<=[eE]-)0*+(?:[3-9]\d\d|\d{4})")  # −300 or less; a literal start is found quickly
+
 
 def nearest(decimal: str) -> float:
     """The nearest double, except that a decimal that is neither zero nor infinite becomes neither."""
@@ -26,6 +28,11 @@ def nearest(decimal: str) -> float:
     if 0 < abs(value) < math.inf or not re.match(r"[^eE]*[1-9]", decimal):
         return value
     return math.nextafter(value, math.copysign(1, value))
+
+
+def may_underflow(data: bytes) -> bool:
+    """If not, every decimal in the data is zero, or at least 1e-323 in size."""
+    return b"0" * 24 in data or _TINY_EXPONENT.search(data) is not None
 
 
 @dataclass(eq=False)
