@@ -37,7 +37,7 @@ def weights(entries: Numbers) -> Floats:
     values = entries.values
     entries.require(np.isfinite(values), "a table entry is {}; it must be a finite number")
     # `nearest` leaves at these two sizes whatever lay beyond them.
-    extreme = (np.abs(values) == math.ulp(0.0)) | (np.abs(values) == np.finfo(np.float64).max)
+    extreme = np.isin(values, np.outer([1, -1], [math.ulp(0.0), np.finfo(np.float64).max]))
     entries.require(~extreme, "a table entry is beyond the range of doubles; give logarithms, as log_table or .LG")
     entries.require(values >= 0, "the table entry {} is negative; for logarithms, use log_table or --format lg")
     return values

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from certify.arrays import Ints, runs, starts_of
+from certify.arrays import Bools, Ints, runs, starts_of
 from certify.formats.bayes import normalisation_note
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
 from certify.formats.uai_dialects import Dialect, Tables, recognised, standardised
@@ -22,13 +22,11 @@ def read(text: str, logarithms: bool = False, dialect: Dialect | None = None) ->
     n = words.count("the number of variables")
     require_size(n)
     states = state_counts(words.take(n, "the numbers of states"))
-    firsts = [
-        words.skip(words.count("the size of a scope"), "a scope") for _ in range(words.count("the number of factors"))
-    ]
-    starts = np.array(firsts, np.int64)
+    starts = words.skip_lists(words.count("the number of factors"), "a scope")
     arities = words.values[starts - 1].astype(np.int64)
     scopes, sizes = checked_scopes(states, arities, words[runs(starts, arities)])
-    entries = words[_entry_positions(words, sizes)]
+    entries = words[_entry_mask(words, sizes)]
+    del words  # the entries are a copy, and the rest is as large again
     values, slack = log_tables(entries, sizes, logarithms)
     written = Tables(kind == "bayes", states, arities, scopes, sizes, entries.values)
     dialect = dialect or recognised(text, written)
@@ -42,7 +40,7 @@ def read(text: str, logarithms: bool = False, dialect: Dialect | None = None) ->
     return Instance(model, LG_MEANING if logarithms else PRODUCT_MEANING, notes=tuple(notes))
 
 
-def _entry_positions(words: Words, sizes: Ints) -> Ints:
+def _entry_mask(words: Words, sizes: Ints) -> Bools:
     """The scopes fix where each table must stand. Check that its length is written there."""
     heads = words.at + starts_of(sizes + 1)[:-1]
     lengths = words[heads[heads < len(words)]]
@@ -59,9 +57,11 @@ def _entry_positions(words: Words, sizes: Ints) -> Ints:
         raise words.ends_early(
             f"table {k}, which is truncated to {max(0, len(words) - heads[k] - 1)} of {sizes[k]} entries"
         )
-    words.skip(int(sizes.sum()) + len(sizes), "the tables")
+    first = words.skip(int(sizes.sum()) + len(sizes), "the tables")
     words.finish("the last table")
-    return runs(heads + 1, sizes)
+    is_entry = np.ones(len(words), bool)
+    is_entry[:first] = is_entry[heads] = False
+    return is_entry
 
 
 def _bayes_note(tables: Tables, logarithms: bool) -> str:

@@ -2,20 +2,23 @@
 
 import re
 import reprlib
+from array import array
 from collections.abc import Iterator
-from itertools import accumulate
+from contextlib import suppress
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from certify.arrays import Bools, Floats, Ints
+from certify.arrays import Floats, Ints
 from certify.errors import InputError
-from certify.formats.numbers import Numbers, nearest
+from certify.formats.numbers import Numbers, may_underflow, nearest
 from certify.formats.source import require_few
 
 FROM_ONE = "the file numbers its variables from 1; evidence and results number them from 0"
 
 _PIECE_END = re.compile(rb"\s|\Z")
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 18
 _EXPONENT_LETTERS = bytes.maketrans(b"Dd", b"ee")  # Fortran writes 1.5D+00
 
 
@@ -24,18 +27,24 @@ class Words(Numbers):
 
     def __init__(self, text: str) -> None:
         data = text.replace("−", "-").encode()
-        for count in accumulate(np.count_nonzero(_word_starts(piece)) for piece in _pieces(data)):
-            require_few(int(count), "numbers")  # before any is parsed, so that the refusal is quick
-        values: list[Floats] = [np.empty(0)]
-        lines, line = [np.empty(0, np.int64)], 1
+        total = 0
         for piece in _pieces(data):
-            breaks = np.flatnonzero(np.frombuffer(piece, np.uint8) == ord("\n"))
-            lines.append(line + np.searchsorted(breaks, np.flatnonzero(_word_starts(piece))))
-            values.append(_doubles(piece, lines[-1]))
-            line += len(breaks)
-        self.lines = all_lines = np.concatenate(lines)
-        self.at = 0
-        super().__init__(np.concatenate(values), lambda k: f"line {all_lines[k]}")
+            total += len(_word_starts(piece))
+            require_few(total, "numbers")  # before any is parsed, so that the refusal is quick
+        values, lines = np.empty(total), np.empty(total, np.int32)
+        first, line = 0, 1
+        for piece in _pieces(data):
+            starts, breaks = _word_starts(piece), np.flatnonzero(np.frombuffer(piece, np.uint8) == ord("\n"))
+            here, on_each_line = (
+                slice(first, first + len(starts)),
+                np.diff(np.searchsorted(starts, breaks), prepend=0, append=len(starts)),
+            )
+            lines[here] = np.repeat(line + np.arange(len(on_each_line)), on_each_line)
+            plain = _plain_doubles(piece, starts)
+            values[here] = _doubles(piece, lines[here]) if plain is None else plain
+            first, line = here.stop, line + len(breaks)
+        self.lines, self.at = lines, 0
+        super().__init__(values, lambda k: f"line {lines[k]}")
 
     def skip(self, count: int, what: str) -> int:
         """Move past so many numbers, and say where they begin."""
@@ -52,6 +61,22 @@ class Words(Numbers):
         if not (value >= 0 and value.is_integer()):
             raise InputError(f"{self.place(self.at - 1)}: {what} is {value:g}; it must be a whole number, 0 or more")
         return int(value)
+
+    def skip_lists(self, count: int, what: str) -> Ints:
+        """Move past so many lists, each of which follows its size, and say where they begin."""
+        values: Any = self.values.data  # gives Python floats, and more quickly than the array does
+        at, starts = self.at, array("q")
+        with suppress(IndexError):
+            for _ in range(count):  # two calls for each list would take three times as long
+                size = values[at]
+                if not (size >= 0 and size.is_integer()):
+                    break
+                starts.append(at + 1)
+                at += 1 + int(size)
+        self.skip(at - self.at, what)
+        if len(starts) < count:
+            self.count(f"the size of {what}")  # refuses the size at which the loop stopped
+        return np.array(starts, np.int64)
 
     def ends_early(self, what: str) -> InputError:
         return InputError(f"line {self.lines.max(initial=1)}: the file ends too soon, in {what}")
@@ -85,7 +110,10 @@ class Words(Numbers):
 
 def uncommented(text: str, mark: str = "#") -> str:
     """Without anything from a # to the end of its line, and without lines that begin with `mark`. Line numbers stay."""
-    return re.sub(rf"\n[ \t]*+{mark}.*", "\n", "\n" + re.sub("#.*", "", text), flags=re.IGNORECASE)[1:]
+    comment = rf"[ \t]*+{mark}.*"
+    text = re.sub(rf"\n{comment}", "\n", re.sub("#.*", "", text), flags=re.IGNORECASE)
+    first = re.match(comment, text, re.IGNORECASE)
+    return text[first.end() :] if first else text
 
 
 def after_keyword(text: str, pattern: str, expected: str) -> tuple[str, Words]:
@@ -112,13 +140,27 @@ def _pieces(data: bytes) -> Iterator[bytes]:
         start = end
 
 
-def _word_starts(piece: bytes) -> Bools:
+def _word_starts(piece: bytes) -> Ints:
     codes = np.frombuffer(b" " + piece, np.uint8)
     space = (codes == 32) | ((codes >= 9) & (codes <= 13))  # as for bytes.split
-    return space[:-1] & ~space[1:]
+    return np.flatnonzero(space[:-1] & ~space[1:])
 
 
-def _doubles(piece: bytes, lines: Ints) -> Floats:
+def _plain_doubles(piece: bytes, starts: Ints) -> Floats | None:
+    """What `_doubles` gives, but quickly, if each word is a number as JSON writes it, within the range of doubles."""
+    if b"," in piece or may_underflow(piece):
+        return None
+    codes = np.frombuffer(piece, np.uint8).copy()
+    codes[starts[1:] - 1] = ord(",")
+    try:
+        values = msgspec.json.decode(b"[%b]" % codes.tobytes(), type=list[float])
+    except msgspec.DecodeError:
+        return None
+    signs = np.where(codes[starts] == ord("-"), -1.0, 1.0)  # msgspec reads -0 as 0
+    return np.copysign(np.fromiter(values, np.float64, len(values)), signs)
+
+
+def _doubles(piece: bytes, lines: np.ndarray) -> Floats:
     words = piece.translate(_EXPONENT_LETTERS).replace(b"_", b"?").split()  # float would take 1_0 for 10
     remaining = iter(words)
     try:
