@@ -22,10 +22,11 @@ def magnify():
 
     floats.UNIT, floats.TINY, floats.require_ieee = UNIT, TINY, lambda: None
 
-    from certify.checker.passes import chain, contraction, slices, walks
+    from certify.checker.passes import chain, contraction, walks
     from certify.checker.rules import layer
+    from certify.machine import Machine
 
-    slices.cores = lambda: 1  # the charge for adding up slices depends on how many threads share them
+    Machine.cores = 1  # the charge for adding up slices depends on how many threads share them
     chain.FLOOR *= 1e133
     contraction.LN2_DOUBT *= 2.0**65
     walks.PAD *= 2.0**18
