@@ -23,7 +23,7 @@ from certify.checker.statements.map import Map
 from certify.checker.statements.marginals import Marginals
 from certify.checker.statements.tail import Tail
 from certify.errors import Rejected
-from certify.model.penalties import Anchor
+from certify.model.penalties import Anchor, Enclosure
 from certify.solvers import exact
 from tests import oracle
 from tests.model.test_models import energy
@@ -103,6 +103,17 @@ def test_a_state_is_within_the_slack_or_negligible(case, number):
     assert meant.is_zero() or meant.log() - kept.log() <= -pruned.margin
     assert stored.is_zero() or stored.log() + constants[0] - kept.log() <= pruned.shape.slack - pruned.margin
     assert pruned.margin > 3e5
+
+
+@settings(max_examples=100)
+@given(penalised())
+def test_the_depth_covers_all_states_beside_the_anchor(case):
+    document, evidence, random = case
+    weights = weights_given(document, evidence)
+    instance, state = certify.load(document, evidence=evidence), random.choice(list(weights))
+    if (written := instance.base.written) is not None and not weights[state].is_zero():
+        depth = Enclosure.of(written.scaled(instance.beta), instance.held)._depth(np.array(state)[instance.held < 0])
+        assert (total(weights) / weights[state]).log() <= depth
 
 
 def exact_proofs(models):
