@@ -11,9 +11,9 @@ from certify.arrays import Ints
 from certify.checker.bounds import ZERO, Bounds
 from certify.checker.budget import Budget
 from certify.errors import InputError, Rejected, require
-from certify.model import Ising, Model
+from certify.model import FactorGraph, Ising, Model
 from certify.rigor.elementary import LN2, log
-from certify.rigor.floats import TINY, gamma, magnitude, require_ieee, up
+from certify.rigor.floats import TINY, gamma, magnitude, require_ieee, sum_up, up
 from certify.rigor.intervals import Interval
 
 
@@ -97,12 +97,15 @@ class Trivial(Rule, frozen=True):
         peaks = np.maximum.reduceat(model.values, model.table_starts[:-1])
         if np.any(peaks == -np.inf):
             return ZERO
-        mean = -math.inf
-        if np.all(model.values > -np.inf):
-            means = np.add.reduceat(model.values, model.table_starts[:-1]) / model.sizes
-            error = up(gamma(int(model.sizes.max(initial=0))) * magnitude(model.largest_terms))
-            mean = float((Interval.of(means).sum() - error - len(means) * TINY).lo)
+        mean = float(mean_of_tables(model).lo) if np.all(model.values > -np.inf) else -math.inf
         return Bounds.of(log(model.states).sum() + model.offset) + Bounds(mean, float(Interval.of(peaks).sum().hi))
+
+
+def mean_of_tables(model: FactorGraph) -> Interval:
+    """The mean of their sum under the uniform law, if they hold no zeros."""
+    means = np.add.reduceat(model.values, model.table_starts[:-1]) / model.sizes
+    error = sum_up(up(gamma(int(model.sizes.max(initial=0))) * magnitude(model.largest_terms)), len(means) * TINY)
+    return Interval.of(means).sum() + Interval.around(0.0, error)
 
 
 def require_length(array: np.ndarray, length: int, name: str) -> None:

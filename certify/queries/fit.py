@@ -24,6 +24,9 @@ BOUNDS = ("quadratic", "gaussian", "logdet")
 LARGEST_CORE = 24
 """`quadratic` sums up to so many spins exactly, so that a small fit is the maximum of the likelihood itself."""
 
+STEPS_TO_WRITE = 100
+"""To save and print one coupling."""
+
 
 @dataclass(frozen=True, eq=False)
 class Fit(LogLikelihood):
@@ -54,7 +57,9 @@ def fit(
         states = read_spins(data, graph, header)
         if np.any(states < 0) or states.shape[1] == 0:
             raise InputError("fitting needs every spin observed in every row")
-        document = _fitted_model(session, states, _pairs(graph, states.shape[1], session.budget), bound, ridge)
+        pairs = _pairs(graph, states.shape[1], session.budget)
+        session.set_aside(session.budget.speeds.seconds(steps=STEPS_TO_WRITE * len(pairs)))
+        document = _fitted_model(session, states, pairs, bound, ridge)
         session.instance = as_instance(document)
         try:
             return Fit(**vars(likelihood_in(session, states)), model=document)

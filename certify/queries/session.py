@@ -122,7 +122,7 @@ class Session:
         ledger.setbacks = self.setbacks
         with self.interruptible():
             Scheduler(ledger, seconds, replace(self.choice, side=side), self.lanes).prove(like)
-        ledger.memo.clear()
+        ledger.forget()
         return ledger
 
     def answered(self, question: Question, proved: list[Proved], about: Ledger | None = None) -> Any:

@@ -16,6 +16,10 @@ from certify.queries.executors import Processes
 from certify.queries.session import Methods, Proved, Session, outcome
 from certify.scheduler.advice import WIDE
 from certify.solvers.ledger import Ledger
+from certify.solvers.shapes import table_count
+
+ENTRIES_A_TABLE = 500
+"""The work of turning the bounds into curves."""
 
 
 def sweep(
@@ -40,6 +44,7 @@ def _sweep(session: Session, betas: Floats, points: "_Points") -> Curves:
     instance, asked = session.instance, np.unique(betas)
     Sweep(betas, asked).models(instance)  # so that a bad question is refused before any time is spent
     instance.base.scaled(float(asked[0]))
+    session.set_aside(session.budget.speeds.seconds(entries=ENTRIES_A_TABLE * table_count(instance.base)))
     # A slope needs a knot on each side, and the closer the better as long as the bounds on log Z are narrow.
     gap = float(np.diff(asked).min()) if len(asked) > 1 else max(abs(asked[0]), 1.0) / 10
     points.prove(np.concatenate((asked, [asked[0] - gap, asked[-1] + gap])))

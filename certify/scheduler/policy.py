@@ -160,6 +160,7 @@ class Scheduler:
     def _prove_piece(self, piece: Ledger, seconds: float) -> None:
         if self.may_start:
             Scheduler(piece, seconds, self.choice, self.lanes, self).prove()
+            piece.forget()
 
     def _bound(self) -> None:
         if not self.may_start:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -107,6 +107,8 @@ class Race:
             self.scheduler.wait(self._all_started_and_done)
         finally:
             self.scheduler.lanes.threads.allow(1)
+            for contest in self.contests:
+                contest.turns.close()  # or it would keep the model alive until Python next looks for cycles
 
     def _all_started_and_done(self) -> bool:
         """Fill the free cores. A side that is between two rounds keeps its share of them."""
@@ -140,7 +142,7 @@ class Contest:
     def running(self) -> list[Job]:
         return [job for job in self.jobs if not job.done]
 
-    def _turns(self, solvers: list[Solver]) -> Iterator[tuple[Solver, float] | None]:
+    def _turns(self, solvers: list[Solver]) -> Generator[tuple[Solver, float] | None, None, None]:
         """Each solver with its seconds, when a core is free. None means that the running jobs have to end first."""
         yield from self._pause()
         total, tried = self.budget.remaining, list[Solver]()

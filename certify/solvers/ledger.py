@@ -163,6 +163,13 @@ class Ledger:
                 self.upper = entry
             self.history.append((now, self.bounds.width))
 
+    def forget(self) -> None:
+        """Free what solvers have kept. Some of it refers back to a ledger, and would wait for the collector."""
+        kept, self.memo = self.memo, {}
+        for inner in kept.values():
+            if isinstance(inner, Ledger):
+                inner.forget()
+
     def attempt(self, name: str, solve: "Solve", budget: Budget) -> None:
         self.setbacks.attempt(name, lambda: solve(self, budget))
 

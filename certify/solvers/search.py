@@ -151,7 +151,7 @@ class Search:
             leaf.seconds_given = max(seconds, 2 * leaf.seconds_given)
             leaf.own.attempt("search", self.leaves, budget.within(leaf.seconds_given))
         else:
-            leaf.own.memo.clear()
+            leaf.own.forget()
             leaf.expand(budget)
             self.held += sum(_bytes_of(child.own.model) for child in leaf.children)
         for node in reversed(path):

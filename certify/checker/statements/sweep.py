@@ -9,6 +9,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.checker.bounds import Bounds
+from certify.checker.proof import mean_of_tables
 from certify.checker.question import Answer, Question, require_law
 from certify.errors import InputError, require
 from certify.model import Model
@@ -99,7 +100,7 @@ class Sweep(Question, frozen=True, tag="sweep"):
         terms = Interval(np.fmin.reduceat(finite, starts), np.fmax.reduceat(finite, starts))
         constant = Interval.around(graph.offset, graph.slack)
         energies = terms.sum() + constant
-        mean = (Interval.of(finite) / graph.sizes.repeat(graph.sizes)).sum() + constant  # NaN if there are zeros
+        mean = (Interval.of(np.nan) if np.isnan(finite).any() else mean_of_tables(graph)) + constant
         log_z = Interval(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds]))
         most_entropy = float(log(graph.states).sum().hi)
         return Knots(self.knots, log_z, energies, mean, most_entropy, instance.minimises).at(self.betas)
