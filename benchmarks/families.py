@@ -15,7 +15,7 @@ import certify
 from benchmarks.harness import parser, print_table
 from benchmarks.mini_bucket import peer_pass
 from benchmarks.widths import proved
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 from certify.solvers import mean_field
 from certify.solvers.ledger import Ledger
 from certify.solvers.mini_bucket.ladder import is_dense

@@ -8,7 +8,7 @@ from pygms import wmb
 
 import certify
 from benchmarks.harness import parser, print_table, run_certify, timed
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 from certify.solvers.mini_bucket.plans import Classical
 from certify.solvers.mini_bucket.tuning import Tuner
 from certify.solvers.orders import graph_of, greedy_order

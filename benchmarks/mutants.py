@@ -28,9 +28,10 @@ PRELOADED = ("numba", "scipy.linalg", "flint", "mpmath", "msgspec", "pytest", "h
 
 def test_files(file):
     path = Path(file)
-    own = {"rigor": [f"tests/rigor/test_{path.name.replace('floats', 'intervals')}"], "model": ["tests/model"]}.get(
-        path.parts[0], []
-    )
+    own = {
+        "rigor": [f"tests/arithmetic/test_{path.name.replace('floats', 'intervals')}"],
+        "model": ["tests/model"],
+    }.get(path.parts[0], [])
     return ["tests/soundness/test_guards.py", *(name for name in own if Path(name).exists())]
 
 
@@ -140,7 +141,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         enter_copy(folder)
         files = [str(p.relative_to("certify")) for part in TRUSTED for p in sorted(Path("certify", part).rglob("*.py"))]
-        files.remove("checker/passes/pointers.py")  # no arithmetic and no checks
+        files.remove("kernel/passes/pointers.py")  # no arithmetic and no checks
         mutants = [m for file in files for m in mutants_of(file, Path("certify", file).read_bytes())]
         mutants = [m for m in mutants if any(part in m.name for part in only)]
         baseline = [partial(trace, "accepted"), partial(trace, "rejected")]

@@ -8,9 +8,9 @@ import numpy as np
 
 import certify
 from benchmarks.harness import parser, print_table, run_certify, timed
-from certify.checker.budget import Budget
-from certify.checker.proof import check
-from certify.checker.rules.incomplete import Incomplete
+from certify.kernel.budget import Budget
+from certify.kernel.proof import check
+from certify.rules.incomplete import Incomplete
 from certify.solvers.orders import graph_of, sweep_order
 
 

@@ -5,8 +5,8 @@ import sys
 import numpy as np
 
 import certify
+from certify.kernel.arithmetic.intervals import Interval
 from certify.queries.bands import plot
-from certify.rigor.intervals import Interval
 
 glass = certify.generate("grid", 8, seed=1)
 curves = certify.sweep(glass, np.arange(1, 13) / 4)

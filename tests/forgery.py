@@ -5,8 +5,8 @@ import math
 import random
 from functools import cache
 
-from certify.checker.budget import Budget
 from certify.errors import InputError, Rejected
+from certify.kernel.budget import Budget
 from tests import stored
 from tests.verdicts import gaps
 

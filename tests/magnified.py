@@ -18,13 +18,13 @@ TOLERANCE = 2e-12
 def magnify():
     """Call this before the rest of certify is imported, because other modules copy the two constants."""
     os.environ["NUMBA_DISABLE_JIT"] = "1"  # so that no kernel is cached with them
-    from certify.rigor import floats
+    from certify.kernel.arithmetic import floats
 
     floats.UNIT, floats.TINY, floats.require_ieee = UNIT, TINY, lambda: None
 
-    from certify.checker.passes import chain, contraction, walks
-    from certify.checker.rules import layer
+    from certify.kernel.passes import chain, contraction, walks
     from certify.machine import Machine
+    from certify.rules import layer
 
     Machine.cores = 1  # the charge for adding up slices depends on how many threads share them
     chain.FLOOR *= 1e133

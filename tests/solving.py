@@ -3,8 +3,8 @@
 import functools
 
 import certify
-from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import Budget
 from certify.solvers.ledger import Ledger
 from tests import oracle
 

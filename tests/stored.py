@@ -9,9 +9,9 @@ import numpy as np
 
 import certify
 from certify.arrays import Ragged
-from certify.checker.budget import Budget
-from certify.checker.certificate import Certificate
+from certify.certificate import Certificate
 from certify.errors import InputError, Rejected
+from certify.kernel.budget import Budget
 
 FOLDER = Path(__file__).with_name("certificates")
 

@@ -4,8 +4,8 @@ import importlib
 import pkgutil
 
 from certify import solvers
-from certify.checker.bounds import Bounds
 from certify.errors import TooLarge
+from certify.kernel.bounds import Bounds
 from certify.solvers.ledger import Ledger, Setbacks
 
 

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.bounds import Bounds
-from certify.checker.question import Answer
-from certify.checker.statements.count import Solutions
-from certify.checker.statements.likelihood import LogLikelihood
-from certify.checker.statements.map import Best
-from certify.checker.statements.marginals import Probabilities
-from certify.checker.statements.sweep import Curves
-from certify.checker.statements.tail import Chance
 from certify.cli import laws, report
 from certify.cli.delivery import File, hand_over
 from certify.cli.output import ceiling_text, floor_text, interval_text, say_json, say_rows
 from certify.cli.report import Rows
-from certify.model.claims import Claim, Verdict
-from certify.model.instance import Instance
+from certify.kernel.bounds import Bounds
+from certify.kernel.model.claims import Claim, Verdict
+from certify.kernel.model.instance import Instance
+from certify.kernel.questions.count import Solutions
+from certify.kernel.questions.likelihood import LogLikelihood
+from certify.kernel.questions.map import Best
+from certify.kernel.questions.marginals import Probabilities
+from certify.kernel.questions.question import Answer
+from certify.kernel.questions.sweep import Curves
+from certify.kernel.questions.tail import Chance
 
 Document = dict[str, Any]
 

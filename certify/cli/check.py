@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from certify.checker.bounds import Bounds
 from certify.cli import options, parallel, report
 from certify.cli.batch import Batch, Entry
 from certify.cli.delivery import hand_over
@@ -16,6 +15,7 @@ from certify.cli.live import live_bounds
 from certify.cli.output import BAD_INPUT, UNFINISHED, ceiling_text, say_json, say_rows
 from certify.errors import InputError
 from certify.formats.load import load
+from certify.kernel.bounds import Bounds
 from certify.queries.check import Result, check
 from certify.queries.executors import workers
 from certify.queries.many import Outcome, outcomes

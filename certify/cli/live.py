@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from certify.checker.bounds import Bounds
 from certify.cli.output import ceiling_text, interval_text
+from certify.kernel.bounds import Bounds
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import click
 from certify.cli import options
 from certify.cli.answers import answer_to, deliver
 from certify.formats.load import load
-from certify.model.instance import Instance
+from certify.kernel.model.instance import Instance
 
 header_option = click.option("--header/--no-header", default=None, help="Whether a CSV file's first row holds names.")
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from certify.checker.bounds import Bounds
 from certify.cli.output import PROVED, REFUTED, UNDECIDED, ceiling_text, interval_text
-from certify.model import Ising
-from certify.model.claims import Claim, Verdict
-from certify.model.instance import Instance
+from certify.kernel.bounds import Bounds
+from certify.kernel.model import Ising
+from certify.kernel.model.claims import Claim, Verdict
+from certify.kernel.model.instance import Instance
 
 Rows = list[tuple[str, str]]
 

@@ -7,11 +7,11 @@ from typing import Any
 import click
 import numpy as np
 
-from certify.checker.statements.sweep import MAX_POINTS, Curves
 from certify.cli import options, parallel, questions
 from certify.cli.destinations import TABLE, Output
 from certify.errors import InputError
 from certify.files import write_atomically
+from certify.kernel.questions.sweep import MAX_POINTS, Curves
 from certify.queries.bands import image_format, plot
 from certify.queries.executors import workers
 from certify.queries.sweep import sweep

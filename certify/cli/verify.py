@@ -10,7 +10,7 @@ from certify.cli.answers import is_exact, show
 from certify.cli.output import REFUTED, complain, say_json, say_rows
 from certify.errors import Rejected, Unfinished
 from certify.formats.load import load
-from certify.model.instance import Instance
+from certify.kernel.model.instance import Instance
 from certify.queries.provenance import holds_proof
 from certify.queries.verify import TIME_LIMIT, Verified, answer_of, read_certificate
 

@@ -10,7 +10,7 @@ from certify.errors import InputError
 from certify.formats.documents import choice, expected, items, list_at, members, number_at, numbers
 from certify.formats.numbers import MAX_LABEL, Numbers, numbered
 from certify.formats.quadratic import distinct_ends, minimising, one_each, quadratic, with_fields
-from certify.model.instance import Instance
+from certify.kernel.model.instance import Instance
 
 _DIMOD_COLUMNS = ("quadratic_head", "quadratic_tail", "quadratic_biases")
 _DIMOD_KEYS = ("version", "variable_type", "variable_labels", "linear_biases", "offset", *_DIMOD_COLUMNS)

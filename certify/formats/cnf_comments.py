@@ -11,8 +11,8 @@ from certify.arrays import Floats, Ints
 from certify.errors import InputError
 from certify.formats.tables import log_tables
 from certify.formats.words import Words, line_of, uncommented
-from certify.rigor.elementary import LN2, log
-from certify.rigor.intervals import Interval
+from certify.kernel.arithmetic.elementary import LN2, log
+from certify.kernel.arithmetic.intervals import Interval
 
 _MARK = r"^[ \t]*+c[^\S\n]*+"
 _GAP = r"[^\S\n]++"

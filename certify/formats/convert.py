@@ -18,10 +18,10 @@ from certify.formats.evidence import Evidence, beside
 from certify.formats.load import load, suffix_of, with_options
 from certify.formats.objects import as_instance
 from certify.formats.source import FilePath, require_few, unknown
-from certify.model import FactorGraph, Ising
-from certify.model.instance import Instance
-from certify.rigor.elementary import EXP_ERROR, exp_near
-from certify.rigor.floats import UNIT, rounding_error, sum_up, up
+from certify.kernel.arithmetic.elementary import EXP_ERROR, exp_near
+from certify.kernel.arithmetic.floats import UNIT, rounding_error, sum_up, up
+from certify.kernel.model import FactorGraph, Ising
+from certify.kernel.model.instance import Instance
 
 TARGETS = ("json", "uai", "lg")
 

@@ -9,7 +9,7 @@ from certify.errors import InputError
 from certify.formats.numbers import numbered
 from certify.formats.quadratic import minimising, quadratic
 from certify.formats.words import Words, line_of, uncommented
-from certify.model.instance import Instance
+from certify.kernel.model.instance import Instance
 
 VARTYPE = re.compile(r"vartype[ \t]*+[:=][ \t]*+(\S*)", re.IGNORECASE)
 

@@ -7,8 +7,8 @@ from certify.formats.numbers import Numbers
 from certify.formats.quadratic import domain, pair_keys, quadratic
 from certify.formats.source import MAX_NUMBERS
 from certify.formats.words import FROM_ONE, Words, uncommented
-from certify.model.instance import Instance
-from certify.model.terms import MAX_VARIABLES
+from certify.kernel.model.instance import Instance
+from certify.kernel.model.terms import MAX_VARIABLES
 
 
 def read_max_cut(text: str) -> Instance:

@@ -14,7 +14,7 @@ from certify.formats.labels import names_along, positions, require_plain_states,
 from certify.formats.numbers import Numbers
 from certify.formats.source import FilePath, naming, read_bytes, text_of
 from certify.formats.words import Words, uncommented
-from certify.model.instance import Instance
+from certify.kernel.model.instance import Instance
 
 Evidence = FilePath | Mapping[int, int] | Iterable[tuple[int, int]]
 

@@ -7,9 +7,9 @@ from certify.formats.numbers import numbered
 from certify.formats.source import MAX_NUMBERS
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, state_counts, weights
 from certify.formats.words import Words, uncommented
-from certify.model import FactorGraph
-from certify.model.factors import logs_of_weights
-from certify.model.instance import Instance
+from certify.kernel.model import FactorGraph
+from certify.kernel.model.factors import logs_of_weights
+from certify.kernel.model.instance import Instance
 
 
 def read(text: str) -> Instance:

@@ -14,7 +14,7 @@ from certify.formats import evidence as evidence_files
 from certify.formats.evidence import Evidence
 from certify.formats.source import FilePath, naming, read_bytes, text_of, unknown
 from certify.formats.uai_dialects import Dialect
-from certify.model.instance import Instance, Reading
+from certify.kernel.model.instance import Instance, Reading
 
 _TEXT_READERS: dict[str, Callable[[str], Instance]] = {
     "uai": uai.read,

@@ -14,12 +14,12 @@ from certify.formats.numbers import Numbers
 from certify.formats.packed import Factors, Lists
 from certify.formats.quadratic import SPIN_MEANING, distinct_ends, one_each, with_fields
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
-from certify.model import FactorGraph, Ising
-from certify.model.claims import Claim
-from certify.model.instance import Instance
-from certify.model.terms import MAX_VARIABLES
-from certify.model.written import Written
-from certify.rigor.floats import rounding_error, sum_up
+from certify.kernel.arithmetic.floats import rounding_error, sum_up
+from certify.kernel.model import FactorGraph, Ising
+from certify.kernel.model.claims import Claim
+from certify.kernel.model.instance import Instance
+from certify.kernel.model.terms import MAX_VARIABLES
+from certify.kernel.model.written import Written
 
 MEANINGS = {
     "ising": SPIN_MEANING,

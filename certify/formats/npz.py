@@ -14,7 +14,7 @@ from certify.formats.documents import members
 from certify.formats.matrices import Entries, dense_entries, of_entries, sparse_entries
 from certify.formats.numbers import Numbers
 from certify.formats.source import require_bytes
-from certify.model.instance import Instance
+from certify.kernel.model.instance import Instance
 
 _FILTERS = threading.Lock()
 """Two threads that change the filters of warnings at once leave them changed."""

@@ -13,7 +13,7 @@ import numpy as np
 from certify.arrays import Bools, Floats, Ints
 from certify.errors import InputError
 from certify.formats.source import require_few
-from certify.model.terms import MAX_ENERGY
+from certify.kernel.model.terms import MAX_ENERGY
 
 MAX_LABEL = 10**15  # doubles tell all whole numbers up to here apart
 

@@ -18,8 +18,8 @@ from certify.formats.numbers import Numbers
 from certify.formats.quadratic import SPIN_MEANING, domain, minimising, one_each, with_fields
 from certify.formats.source import naming
 from certify.formats.tables import PRODUCT_MEANING
-from certify.model import FactorGraph, Ising
-from certify.model.instance import Instance
+from certify.kernel.model import FactorGraph, Ising
+from certify.kernel.model.instance import Instance
 
 _NAMES_OF_FIELDS = ("field", "fields", "h", "bias")
 

@@ -27,7 +27,7 @@ from certify.formats.matrix_file import read_named_matrix
 from certify.formats.npz import arrays_of
 from certify.formats.numbers import Numbers, nearest
 from certify.formats.source import naming, read_bytes, require_few, text_of
-from certify.model.instance import Instance
+from certify.kernel.model.instance import Instance
 
 
 @dataclass(frozen=True)

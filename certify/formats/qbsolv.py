@@ -9,8 +9,8 @@ from certify.errors import InputError
 from certify.formats.numbers import numbered
 from certify.formats.quadratic import minimising, pair_keys, quadratic
 from certify.formats.words import after_keyword, line_of, uncommented
-from certify.model.instance import Instance
-from certify.model.terms import MAX_VARIABLES
+from certify.kernel.model.instance import Instance
+from certify.kernel.model.terms import MAX_VARIABLES
 
 
 def read(text: str, nodes: Literal["listed", "all"] | None = None) -> Instance:

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from certify.arrays import Floats, Ints
 from certify.errors import InputError
 from certify.formats.numbers import Numbers
-from certify.model import Ising
-from certify.model.instance import Instance
-from certify.model.terms import require_size
-from certify.model.written import Written
-from certify.rigor.floats import rounding_error, sum_up
+from certify.kernel.arithmetic.floats import rounding_error, sum_up
+from certify.kernel.model import Ising
+from certify.kernel.model.instance import Instance
+from certify.kernel.model.terms import require_size
+from certify.kernel.model.written import Written
 
 SPIN_MEANING = "the sum of exp(beta·(offset + Σ h·xᵢ + Σ w·xᵢxⱼ)) over spins ±1, each pair counted once"
 

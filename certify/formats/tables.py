@@ -7,8 +7,8 @@ import numpy as np
 from certify.arrays import Floats, Ints, starts_of
 from certify.formats.numbers import Numbers
 from certify.formats.source import MAX_NUMBERS, require_few
-from certify.model.factors import logs_as_written, logs_of_weights
-from certify.model.terms import require_size
+from certify.kernel.model.factors import logs_as_written, logs_of_weights
+from certify.kernel.model.terms import require_size
 
 PRODUCT_MEANING = "the sum over all states of the product of the tables, to the power beta"
 

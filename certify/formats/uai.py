@@ -7,11 +7,11 @@ from certify.formats.bayes import normalisation_note
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
 from certify.formats.uai_dialects import Dialect, Tables, recognised, standardised
 from certify.formats.words import Words, after_keyword, uncommented
-from certify.model import FactorGraph
-from certify.model.instance import Instance
-from certify.model.terms import require_size
-from certify.model.written import Written
-from certify.rigor.elementary import exp_near
+from certify.kernel.arithmetic.elementary import exp_near
+from certify.kernel.model import FactorGraph
+from certify.kernel.model.instance import Instance
+from certify.kernel.model.terms import require_size
+from certify.kernel.model.written import Written
 
 LG_MEANING = "the sum of exp(beta·Σ of the tables) over all states, the entries being natural logarithms"
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from certify.errors import InputError, Unavailable
 from certify.files import write_atomically
+from certify.kernel.arithmetic.scalar import precision, to_floats
 from certify.papers.expressions import evaluate
 from certify.papers.outcomes import DIGITS, enclosure, working_precision
 from certify.papers.prover import root
-from certify.rigor.scalar import precision, to_floats
 
 FORMULAS = {"printed": "F(b)", "corrected": "Fc(b)", "sharp": "h(b)"}
 

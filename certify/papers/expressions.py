@@ -11,9 +11,9 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from certify.errors import InputError
+from certify.kernel.arithmetic import scalar
+from certify.kernel.arithmetic.scalar import hull, real
 from certify.papers import functions
-from certify.rigor import scalar
-from certify.rigor.scalar import hull, real
 
 Number: TypeAlias = Any
 """A Fraction for as long as a value is known exactly, and a `Real` from then on."""

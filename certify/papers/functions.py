@@ -5,7 +5,19 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import count
 
-from certify.rigor.scalar import Real, current_bits, exp, hull, log, normal_cdf, normal_pdf, pi, real, sqrt, to_floats
+from certify.kernel.arithmetic.scalar import (
+    Real,
+    current_bits,
+    exp,
+    hull,
+    log,
+    normal_cdf,
+    normal_pdf,
+    pi,
+    real,
+    sqrt,
+    to_floats,
+)
 
 
 def meet(x: Real, y: Real) -> Real:

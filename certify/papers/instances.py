@@ -15,8 +15,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from certify.kernel.arithmetic.scalar import Real, exp, hull, log, real, sqrt
 from certify.papers.expressions import Number
-from certify.rigor.scalar import Real, exp, hull, log, real, sqrt
 
 State: TypeAlias = tuple[int, ...]
 Law: TypeAlias = dict[State, Number]

@@ -11,13 +11,13 @@ import numpy as np
 from certify.arrays import Floats
 from certify.errors import InputError, require
 from certify.formats.matrix_file import as_matrix, read_matrix
+from certify.kernel.arithmetic import scalar
+from certify.kernel.arithmetic.elementary import binary_entropy, log
+from certify.kernel.arithmetic.floats import UNIT
+from certify.kernel.arithmetic.intervals import Interval, product
+from certify.kernel.arithmetic.normal import TWO_OVER_PI
 from certify.machine.threads import Threads, limit_this_thread
 from certify.papers.functions import sharp_entropy
-from certify.rigor import scalar
-from certify.rigor.elementary import binary_entropy, log
-from certify.rigor.floats import UNIT
-from certify.rigor.intervals import Interval, product
-from certify.rigor.normal import TWO_OVER_PI
 
 TOLERANCE = 1e-6
 """How far an entry may be from that of a correlation matrix: enough for single precision, or for six decimals."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from certify.checker.statements.sweep import MAX_POINTS, Curves
 from certify.errors import InputError, Unavailable
 from certify.files import write_atomically
+from certify.kernel.questions.sweep import MAX_POINTS, Curves
 
 FORMATS = ("png", "svg", "pdf")
 COLOUR = "#1f5fa8"

@@ -7,12 +7,12 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from certify.checker.bounds import Bounds
-from certify.checker.certificate import Certificate
-from certify.checker.statements.log_z import LogZ
+from certify.certificate import Certificate
 from certify.errors import InputError, Unavailable
-from certify.model.claims import Claim, Verdict
-from certify.model.instance import Instance
+from certify.kernel.bounds import Bounds
+from certify.kernel.model.claims import Claim, Verdict
+from certify.kernel.model.instance import Instance
+from certify.kernel.questions.log_z import LogZ
 from certify.queries.provenance import rules_in
 from certify.queries.session import Session
 from certify.scheduler.choice import Choice, names_of

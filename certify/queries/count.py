@@ -3,7 +3,7 @@
 from concurrent.futures import Executor
 from typing import Any
 
-from certify.checker.statements.count import Count, Solutions
+from certify.kernel.questions.count import Count, Solutions
 from certify.queries.session import Methods, Session, outcome
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
-from certify.checker.statements.likelihood import LogLikelihood
 from certify.errors import InputError, OutOfTime, TooLarge, Unavailable, Unfinished
 from certify.formats.objects import as_instance
 from certify.formats.observations import read_spins
 from certify.formats.source import unknown
+from certify.kernel.budget import Budget
+from certify.kernel.questions.likelihood import LogLikelihood
 from certify.queries.likelihood import likelihood_in
 from certify.queries.session import Interrupted, Methods, Session
 from certify.solvers.fitting import fitted

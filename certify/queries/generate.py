@@ -9,7 +9,7 @@ import numpy as np
 from certify.arrays import Floats, Ints
 from certify.errors import InputError
 from certify.formats.source import unknown
-from certify.model.terms import MAX_ENERGY, require_size
+from certify.kernel.model.terms import MAX_ENERGY, require_size
 
 MAX_TERMS = 5_000_000  # about as many as a file can hold and still be read
 

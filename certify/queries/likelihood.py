@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from certify.arrays import Ints
-from certify.checker.question import require_law
-from certify.checker.statements.likelihood import Likelihood, LogLikelihood
 from certify.errors import InputError
 from certify.formats.observations import read_states
+from certify.kernel.questions.likelihood import Likelihood, LogLikelihood
+from certify.kernel.questions.question import require_law
 from certify.queries.session import Methods, Proved, Session, outcome
 
 SHORTEST = 0.05

@@ -2,9 +2,9 @@
 
 import math
 
-from certify.checker.budget import GIGABYTE
 from certify.errors import InputError
-from certify.model import Ising, Model
+from certify.kernel.budget import GIGABYTE
+from certify.kernel.model import Ising, Model
 
 RUNTIME = 0.25 * GIGABYTE
 """Python, NumPy, Numba and their buffers."""

@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 
 from certify.arrays import Ints
-from certify.checker.bounds import ZERO, Bounds
-from certify.checker.budget import Budget
-from certify.checker.passes.maximum import maximum
-from certify.checker.rules.sdp import Sdp
-from certify.checker.statements.map import Best, Map, ceiling, log_weight, sharpened
 from certify.errors import OutOfTime, Rejected
+from certify.kernel.bounds import ZERO, Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.passes.maximum import maximum
+from certify.kernel.questions.map import Best, Map, ceiling, log_weight, sharpened
 from certify.queries.session import Methods, Session
+from certify.rules.sdp import Sdp
 from certify.scheduler.policy import head_start
 from certify.solvers import exact, mini_bucket
 from certify.solvers.annealing import annealed_states, incidence

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from certify.arrays import Floats, Ragged
-from certify.checker.bounds import ZERO
-from certify.checker.budget import Budget
-from certify.checker.passes import backward
-from certify.checker.question import require_law
-from certify.checker.rules.exact import Exact
-from certify.checker.statements.marginals import Cases, Laws, Marginals, Probabilities, by_variable, shares
 from certify.errors import InputError, OutOfTime, TooLarge, Unavailable
 from certify.formats.numbers import Numbers
 from certify.formats.source import unknown
+from certify.kernel.arithmetic.intervals import Interval
+from certify.kernel.bounds import ZERO
+from certify.kernel.budget import Budget
+from certify.kernel.passes import backward
+from certify.kernel.questions.marginals import Cases, Laws, Marginals, Probabilities, by_variable, shares
+from certify.kernel.questions.question import require_law
 from certify.queries.session import Methods, Session
-from certify.rigor.intervals import Interval
+from certify.rules.exact import Exact
 from certify.scheduler.policy import head_start
 from certify.solvers import exact
 

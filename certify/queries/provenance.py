@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from certify.checker.proof import Rule
+from certify.rules.rule import Rule
 
 Side = Literal["lower", "upper"]
 

@@ -9,15 +9,16 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
-from certify.checker.certificate import Certificate, Statement
-from certify.checker.proof import Proof
-from certify.checker.question import Answer, Question
+from certify.certificate import Certificate
 from certify.errors import InputError
 from certify.formats.objects import as_instance
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.model import Model
+from certify.kernel.proof import Proof
+from certify.kernel.questions.question import Answer, Question
+from certify.kernel.questions.statement import Statement
 from certify.machine import here
-from certify.model import Model
 from certify.queries.limits import bytes_for_work, require_limits
 from certify.scheduler.advice import Advisor
 from certify.scheduler.choice import Choice, Side, names_of

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.question import require_law
-from certify.checker.statements.sweep import Curves, Sweep
 from certify.formats.observations import read_vector
-from certify.model.instance import Instance
+from certify.kernel.model.instance import Instance
+from certify.kernel.questions.question import require_law
+from certify.kernel.questions.sweep import Curves, Sweep
 from certify.queries.executors import Processes
 from certify.queries.session import Methods, Proved, Session, outcome
 from certify.scheduler.advice import WIDE

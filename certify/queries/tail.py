@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
-from certify.checker.question import require_law
-from certify.checker.statements.tail import Chance, Tail
 from certify.errors import InputError
 from certify.formats.observations import read_vector
-from certify.model import Ising
-from certify.model.instance import Instance
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.kernel.model.instance import Instance
+from certify.kernel.questions.question import require_law
+from certify.kernel.questions.tail import Chance, Tail
 from certify.queries.session import Methods, Session, outcome
 from certify.solvers import mean_field
 from certify.solvers.ledger import Ledger

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from certify.arrays import Ints
-from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
-from certify.checker.certificate import Certificate
-from certify.checker.proof import Proof
-from certify.checker.rules.sdp import Sdp
-from certify.checker.rules.truncation import Truncation
-from certify.checker.statements.log_z import LogZ
+from certify.certificate import Certificate
 from certify.errors import OutOfTime, TooLarge
-from certify.model import Ising, Model
-from certify.model.instance import Instance
+from certify.kernel.arithmetic.elementary import log
+from certify.kernel.arithmetic.floats import down, up
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising, Model
+from certify.kernel.model.instance import Instance
+from certify.kernel.proof import Proof
+from certify.kernel.questions.log_z import LogZ
 from certify.queries.session import Session
-from certify.rigor.elementary import log
-from certify.rigor.floats import down, up
+from certify.rules.sdp import Sdp
+from certify.rules.truncation import Truncation
 from certify.solvers import guarantees
 from certify.solvers.ledger import Ledger
 

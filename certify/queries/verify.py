@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from certify.checker.bounds import Bounds
-from certify.checker.budget import GIGABYTE, Budget
-from certify.checker.certificate import Certificate
+from certify.certificate import Certificate
 from certify.errors import InputError, OutOfTime, Rejected, TooLarge
 from certify.formats.objects import as_instance
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import GIGABYTE, Budget
+from certify.kernel.model.claims import Claim, Verdict
+from certify.kernel.model.instance import Instance, Reading
 from certify.machine import here
-from certify.model.claims import Claim, Verdict
-from certify.model.instance import Instance, Reading
 from certify.queries.limits import bytes_for_work
 
 MAX_CERTIFICATE_BYTES = 250_000_000

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from certify.checker.budget import Budget
 from certify.errors import Unavailable, Unfinished
 from certify.formats.load import load
+from certify.kernel.budget import Budget
 from certify.machine import store
 from certify.queries.generate import generate
 from certify.queries.map import map as best_state

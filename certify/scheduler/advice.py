@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from certify.checker.budget import Budget
 from certify.errors import TooLarge
+from certify.kernel.budget import Budget
 from certify.scheduler.choice import SIDES, Choice
 from certify.solvers.ledger import Ledger, Setbacks
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certify.checker.budget import Budget
-from certify.model import Ising, Model
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising, Model
 from certify.scheduler.choice import RELAXATIONS, Choice, Side
 from certify.solvers import first, hierarchy, incomplete, mini_bucket, potts, rounding, search, structured, trw
 from certify.solvers.ledger import Ledger, Solve

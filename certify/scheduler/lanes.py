@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from certify.checker.budget import GIGABYTE, Budget
 from certify.errors import OutOfTime
+from certify.kernel.budget import GIGABYTE, Budget
 from certify.machine.threads import Threads, limit_this_thread
 from certify.solvers.ledger import Setbacks, checked_within
 

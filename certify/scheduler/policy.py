@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from certify.checker.budget import Budget
 from certify.errors import TooLarge
+from certify.kernel.budget import Budget
 from certify.scheduler.advice import WIDE
 from certify.scheduler.choice import Choice, Side
 from certify.scheduler.lanes import Job, Lanes, Work

@@ -7,10 +7,10 @@ from collections.abc import Generator, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
 from certify.errors import OutOfTime, TooLarge
-from certify.model import Model
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.model import Model
 from certify.scheduler import catalogue
 from certify.scheduler.catalogue import Solver
 from certify.scheduler.choice import Choice, Side

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from certify.checker.budget import Budget
 from certify.errors import InputError, TooLarge
-from certify.model import Model
-from certify.model.instance import Instance
-from certify.model.penalties import Anchor, Enclosure
-from certify.model.written import HUGE
+from certify.kernel.budget import Budget
+from certify.kernel.model import Model
+from certify.kernel.model.instance import Instance
+from certify.kernel.model.penalties import Anchor, Enclosure
+from certify.kernel.model.written import HUGE
 from certify.solvers import exact
 from certify.solvers.feasible import feasible_states
 from certify.solvers.incidence import Tables

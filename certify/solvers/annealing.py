@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
-from certify.model import Model
+from certify.kernel.budget import Budget
+from certify.kernel.model import Model
 from certify.solvers.feasible import feasible_states
 from certify.solvers.incidence import Spins, Tables
 from certify.solvers.loops import SMALL, fitted

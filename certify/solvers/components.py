@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from certify.arrays import Ints
-from certify.checker.bounds import Bounds
-from certify.checker.proof import Proof
-from certify.checker.rules.product import Product, pieces_of
-from certify.model import Ising, Model
+from certify.kernel.bounds import Bounds
+from certify.kernel.model import Ising, Model
+from certify.kernel.proof import Proof
+from certify.rules.product import Product, pieces_of
 from certify.solvers.ledger import Ledger
 from certify.solvers.orders import component_roots
 from certify.solvers.reduction import InnerLedger

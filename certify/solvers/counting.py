@@ -3,9 +3,9 @@
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
-from certify.checker.rules.counting import Counting, counted
-from certify.model import Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.rules.counting import Counting, counted
 from certify.solvers import exact
 from certify.solvers.ledger import Ledger
 

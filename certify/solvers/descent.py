@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 
 Preconditioner = Callable[[Floats], Floats]
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from certify.arrays import Floats, Ints, runs, starts_of
-from certify.checker.budget import Budget
 from certify.errors import InputError
-from certify.model import FactorGraph, Model
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph, Model
 from certify.solvers.incidence import Tables
 from certify.solvers.relaxations.cuts import SEPARATORS
 from certify.solvers.relaxations.dual import Dual, afford

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 from certify.solvers.incidence import Tables
 from certify.solvers.loops import SMALL, fitted
 

@@ -5,15 +5,15 @@ from typing import Literal
 import numpy as np
 
 from certify.arrays import runs
-from certify.checker.budget import Budget
-from certify.checker.passes.bits import bits_of
-from certify.checker.passes.regions import Regions
-from certify.checker.passes.squares import MATRICES
-from certify.checker.passes.support import owners
-from certify.checker.rules.mean_field import MeanField
-from certify.checker.rules.mini_bucket import LEAST_WEIGHT, MiniBucket
-from certify.checker.rules.quadratic import Quadratic
-from certify.model import Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.kernel.passes.bits import bits_of
+from certify.kernel.passes.regions import Regions
+from certify.kernel.passes.squares import MATRICES
+from certify.kernel.passes.support import owners
+from certify.rules.mean_field import MeanField
+from certify.rules.mini_bucket import LEAST_WEIGHT, MiniBucket
+from certify.rules.quadratic import Quadratic
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import Restarts, shares_of
 from certify.solvers.reduction import halved
@@ -81,7 +81,7 @@ def _is_definite(matrix: np.ndarray, diagonal: float) -> bool:
 
 def incomplete(ledger: Ledger, budget: Budget, side: Literal["lower", "upper"]) -> None:
     """In the order of the file, which takes no planning."""
-    from certify.checker.rules.incomplete import Incomplete
+    from certify.rules.incomplete import Incomplete
 
     ledger.submit("incomplete", Incomplete(side, np.arange(bits_of(ledger.model.states).sum()), KEPT))
 

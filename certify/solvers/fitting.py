@@ -7,7 +7,7 @@ matrix of the relaxation. One descent over d and A together therefore matches th
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 from certify.solvers.descent import Point, minimise
 from certify.solvers.relaxations.dual import Relaxation
 

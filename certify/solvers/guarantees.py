@@ -5,10 +5,10 @@ import heapq
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
-from certify.checker.rules.mean_field import MeanField
-from certify.checker.rules.rounding import Rounding
-from certify.model import Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.rules.mean_field import MeanField
+from certify.rules.rounding import Rounding
 from certify.solvers.mean_field import shares_of
 from certify.solvers.orders import graph_of_scopes
 

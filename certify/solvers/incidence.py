@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
-from certify.model import FactorGraph, Ising
+from certify.kernel.model import FactorGraph, Ising
 
 
 class Spins(NamedTuple):

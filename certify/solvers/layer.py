@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from certify.arrays import Bools, Floats
-from certify.checker.budget import Budget
-from certify.checker.rules.layer import MOST_WAVES, Layer
-from certify.model import Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.rules.layer import MOST_WAVES, Layer
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import restarts_of, shares_of
 from certify.solvers.orders import component_roots

@@ -11,11 +11,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
-from certify.checker.proof import Proof, Trivial, check
 from certify.errors import OutOfTime, Rejected, TooLarge
-from certify.model import Model
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.model import Model
+from certify.kernel.proof import Proof, check
+from certify.rules.rule import Trivial
 
 Failure = TypeVar("Failure", bound=Exception)
 

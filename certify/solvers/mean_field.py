@@ -10,10 +10,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
-from certify.checker.budget import Budget
-from certify.checker.passes.laws import WHOLE
-from certify.checker.rules.mean_field import MeanField
-from certify.model import Model
+from certify.kernel.budget import Budget
+from certify.kernel.model import Model
+from certify.kernel.passes.laws import WHOLE
+from certify.rules.mean_field import MeanField
 from certify.solvers.annealing import annealed_states, incidence
 from certify.solvers.incidence import Spins, Tables
 from certify.solvers.ledger import Ledger

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from certify.arrays import Ints
-from certify.checker.budget import Budget
-from certify.model import Ising, Model
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising, Model
 
 Graph = list[set[int]]
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from certify.arrays import Bools, Ints
-from certify.checker.budget import Budget
-from certify.checker.passes.support import owners
-from certify.model import FactorGraph
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
+from certify.kernel.passes.support import owners
 from certify.solvers.loops import fitted
 
 NONE = -1

@@ -8,14 +8,14 @@ import itertools
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
-from certify.checker.budget import Budget
-from certify.checker.passes.encoding import Encoding, entry_states, indicators
-from certify.checker.proof import Proof
-from certify.checker.rules.indicators import Indicators
-from certify.checker.rules.potts_sdp import PottsSdp
-from certify.checker.rules.sdp import Sdp
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
+from certify.kernel.passes.encoding import Encoding, entry_states, indicators
+from certify.kernel.proof import Proof
 from certify.machine import here
-from certify.model import FactorGraph
+from certify.rules.indicators import Indicators
+from certify.rules.potts_sdp import PottsSdp
+from certify.rules.sdp import Sdp
 from certify.solvers.descent import Point, Preconditioner, minimise
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral

@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 
 from certify.arrays import Bools, Ints
-from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
-from certify.checker.proof import Proof
-from certify.checker.rules.decimate import LEGS, Decimate, decimated
-from certify.checker.rules.twin import Twin, pinned
 from certify.errors import TooLarge
-from certify.model import FactorGraph, Ising, Model
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph, Ising, Model
+from certify.kernel.proof import Proof
+from certify.rules.decimate import LEGS, Decimate, decimated
+from certify.rules.twin import Twin, pinned
 from certify.solvers.incidence import Spins
 from certify.solvers.ledger import Ledger
 from certify.solvers.loops import fitted
@@ -127,7 +127,7 @@ def _without_peeled(ledger: Ledger, model: FactorGraph, budget: Budget) -> Ledge
     order = peeled(model, budget)
     if len(order) <= WORTHWHILE * model.n:
         return ledger
-    from certify.checker.rules.reduce import Reduce, summed_out
+    from certify.rules.reduce import Reduce, summed_out
 
     if len(order) < model.n:
         left = summed_out(model, order, budget)

@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from certify.checker.bounds import Bounds
-from certify.checker.budget import MAX_DEPTH, Budget
-from certify.checker.proof import Proof
-from certify.checker.rules.product import Product, pieces_of
-from certify.checker.rules.split import Split, branch, total
 from certify.errors import OutOfTime, TooLarge
-from certify.model import Model
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import MAX_DEPTH, Budget
+from certify.kernel.model import Model
+from certify.kernel.proof import Proof
+from certify.rules.product import Product, pieces_of
+from certify.rules.split import Split, branch, total
 from certify.solvers import counting, exact, mini_bucket, reduction, structured
 from certify.solvers.components import PieceLedger, labels_of
 from certify.solvers.ledger import Ledger, Solve

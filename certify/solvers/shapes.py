@@ -1,6 +1,6 @@
 """The few facts about a model's shape that decide which solvers suit it."""
 
-from certify.model import Ising, Model
+from certify.kernel.model import Ising, Model
 
 DENSE = 24
 """With more neighbours than this on average, the methods that work on tables have nothing to offer."""

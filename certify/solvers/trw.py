@@ -2,7 +2,7 @@
 
 import math
 
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 from certify.solvers.ledger import Ledger
 from certify.solvers.orders import graph_of, sweep_order
 

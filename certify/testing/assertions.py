@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from certify.checker.statements.marginals import Probabilities
 from certify.errors import InputError
-from certify.model.claims import Claim, Verdict
+from certify.kernel.model.claims import Claim, Verdict
+from certify.kernel.questions.marginals import Probabilities
 from certify.queries.check import Result, check
 from certify.queries.marginals import marginals
 

@@ -10,7 +10,7 @@ import pytest
 
 import certify
 from certify.cli.main import COMMANDS, main
-from certify.rigor import floats
+from certify.kernel.arithmetic import floats
 
 pytestmark = pytest.mark.usefixtures("folder")
 

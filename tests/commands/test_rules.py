@@ -4,8 +4,8 @@ import json
 import math
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.proof import check
+from certify.kernel.budget import Budget
+from certify.kernel.proof import check
 from certify.queries.provenance import rules_in
 from tests import stored
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.statements.likelihood import Likelihood
-from certify.checker.statements.marginals import Marginals
-from certify.checker.statements.tail import Tail
 from certify.errors import InputError, Rejected
+from certify.kernel.budget import Budget
+from certify.kernel.questions.likelihood import Likelihood
+from certify.kernel.questions.marginals import Marginals
+from certify.kernel.questions.tail import Tail
 from tests.formats.samples import lines
 
 N = 12

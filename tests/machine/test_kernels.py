@@ -17,14 +17,13 @@ import numpy as np
 import pytest
 from numba.extending import is_jitted
 
-import certify.checker
-import certify.rigor
+import certify.kernel
+from certify.kernel.arithmetic.compiled import exp_normal
 from certify.machine import clock, jit, store
-from certify.rigor.compiled import exp_normal
 
 
 def trusted_kernels():
-    for package in (certify.checker, certify.rigor):
+    for package in (certify.kernel,):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             yield from filter(is_jitted, vars(importlib.import_module(module.name)).values())
 
@@ -134,9 +133,9 @@ def test_a_tuple_whose_fields_have_moved_needs_new_code(folders):
 
 
 def test_the_digest_reaches_the_code_behind_a_pointer():
-    from certify.checker.passes.incomplete import advance
+    from certify.kernel.passes.incomplete import advance
 
-    assert ("certify.checker.passes.pointers", "_tail_of_array") in list(store.ingredients(advance, set()))
+    assert ("certify.kernel.passes.pointers", "_tail_of_array") in list(store.ingredients(advance, set()))
 
 
 def test_the_clock_stands_still_while_a_kernel_compiles_and_says_so(folders, monkeypatch, caplog):

@@ -14,16 +14,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.certificate import Certificate
-from certify.checker.statements.count import Count
-from certify.checker.statements.likelihood import Likelihood
-from certify.checker.statements.log_z import LogZ
-from certify.checker.statements.map import Map
-from certify.checker.statements.marginals import Marginals
-from certify.checker.statements.tail import Tail
+from certify.certificate import Certificate
 from certify.errors import Rejected
-from certify.model.penalties import Anchor, Enclosure
+from certify.kernel.budget import Budget
+from certify.kernel.model.penalties import Anchor, Enclosure
+from certify.kernel.questions.count import Count
+from certify.kernel.questions.likelihood import Likelihood
+from certify.kernel.questions.log_z import LogZ
+from certify.kernel.questions.map import Map
+from certify.kernel.questions.marginals import Marginals
+from certify.kernel.questions.tail import Tail
 from certify.solvers import exact
 from tests import oracle
 from tests.model.test_models import energy

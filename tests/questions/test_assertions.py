@@ -8,8 +8,8 @@ import pytest
 
 import certify
 from certify import testing
-from certify.checker.budget import Budget
-from certify.checker.statements.marginals import Marginals
+from certify.kernel.budget import Budget
+from certify.kernel.questions.marginals import Marginals
 from certify.solvers.estimates import sum_product
 from tests.machines import run_pretended
 

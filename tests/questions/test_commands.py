@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 
 import certify
-from certify.checker.bounds import ZERO, Bounds
-from certify.checker.budget import Budget
-from certify.checker.statements.map import Map
-from certify.checker.statements.marginals import Laws, Marginals
-from certify.checker.statements.sweep import Sweep
-from certify.checker.statements.tail import Tail
+from certify.kernel.bounds import ZERO, Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.questions.map import Map
+from certify.kernel.questions.marginals import Laws, Marginals
+from certify.kernel.questions.sweep import Sweep
+from certify.kernel.questions.tail import Tail
 from certify.queries.marginals import _add_cases
 from certify.queries.session import Session
 from certify.scheduler.lanes import Lanes

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.statements.marginals import Marginals
+from certify.kernel.budget import Budget
+from certify.kernel.questions.marginals import Marginals
 from certify.queries.provenance import holds_proof
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle

@@ -10,17 +10,18 @@ from hypothesis import strategies as st
 
 import certify
 from certify.arrays import Ragged, starts_of
-from certify.checker.budget import Budget
-from certify.checker.passes.bits import in_bits
-from certify.checker.passes.observations import HIDDEN, rough_log_weights
-from certify.checker.proof import Trivial, check
-from certify.checker.rules.mean_field import MeanField
-from certify.checker.rules.reduce import Reduce
-from certify.checker.statements.likelihood import Likelihood
-from certify.checker.statements.marginals import Marginals
 from certify.cli import laws
 from certify.cli.output import ceiling_text, floor_text
-from certify.model import FactorGraph, factors
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph, factors
+from certify.kernel.passes.bits import in_bits
+from certify.kernel.passes.observations import HIDDEN, rough_log_weights
+from certify.kernel.proof import check
+from certify.kernel.questions.likelihood import Likelihood
+from certify.kernel.questions.marginals import Marginals
+from certify.rules.mean_field import MeanField
+from certify.rules.reduce import Reduce
+from certify.rules.rule import Trivial
 from certify.solvers.mean_field import shares_of
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle

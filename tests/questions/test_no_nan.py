@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.statements.marginals import Marginals, Probabilities
-from certify.checker.statements.tail import Chance
 from certify.errors import Rejected
+from certify.kernel.budget import Budget
+from certify.kernel.questions.marginals import Marginals, Probabilities
+from certify.kernel.questions.tail import Chance
 from tests import stored
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

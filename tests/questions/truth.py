@@ -4,7 +4,7 @@ from flint import arb
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.certificate import Certificate
+from certify.certificate import Certificate
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
 

@@ -2,9 +2,9 @@ import tracemalloc
 
 import pytest
 
-from certify.checker.budget import Budget
-from certify.checker.proof import check
 from certify.errors import TooLarge
+from certify.kernel.budget import Budget
+from certify.kernel.proof import check
 
 
 def assert_demands_what_it_takes(model, proof):

@@ -5,14 +5,14 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from certify.checker.budget import Budget
-from certify.checker.passes.regions import Regions
-from certify.checker.proof import check
-from certify.checker.rules.counting import Counting
-from certify.checker.rules.mini_bucket import MiniBucket
-from certify.checker.rules.reduce import Reduce
 from certify.errors import Rejected, TooLarge
-from certify.model import Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.kernel.passes.regions import Regions
+from certify.kernel.proof import check
+from certify.rules.counting import Counting
+from certify.rules.mini_bucket import MiniBucket
+from certify.rules.reduce import Reduce
 
 
 def copies_into_a_chain(n, scope, copies):

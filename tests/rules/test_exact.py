@@ -5,6 +5,7 @@ import math
 import multiprocessing
 import random
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -12,20 +13,19 @@ import pytest
 from flint import arb
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 import certify
-from certify.checker.bounds import ZERO
-from certify.checker.budget import Budget
-from certify.checker.passes import tensors
-from certify.checker.passes.backward import marginals
-from certify.checker.passes.contraction import LN2_DOUBT
-from certify.checker.passes.maximum import maximum
-from certify.checker.passes.network import Network, is_symmetric
-from certify.checker.proof import check
-from certify.checker.rules.exact import Exact
 from certify.errors import OutOfTime, Rejected, TooLarge
-from certify.rigor.elementary import LN2_HEAD, LN2_TAIL
+from certify.kernel.arithmetic.elementary import LN2_HEAD, LN2_TAIL
+from certify.kernel.bounds import ZERO
+from certify.kernel.budget import Budget
+from certify.kernel.passes import tensors
+from certify.kernel.passes.backward import marginals
+from certify.kernel.passes.contraction import LN2_DOUBT
+from certify.kernel.passes.maximum import maximum
+from certify.kernel.passes.network import Network, is_symmetric
+from certify.kernel.proof import check
+from certify.rules.exact import Exact
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
 
@@ -251,6 +251,8 @@ def test_roundings_that_all_go_one_way_are_covered():
         {"kind": "factors", "states": [2] * n, "factors": [{"scope": [v], "log_table": table} for v in range(n)]}
     ).model
     merges = [t for v in range(n) for t in (v, n + v)] + list(range(2 * n, 4 * n - 2))
-    bounds = Exact(ints(merges), ints()).bound(model, Budget())  # without the model's slack, which would hide a miss
+    bounds = check(
+        replace(model, slack=0.0), Exact(ints(merges), ints()), Budget()
+    )  # without the model's slack, which would hide a miss
     assert oracle.contains(bounds, n * sum(arb(entry).exp() for entry in table).log())
     assert bounds.width < 1e-10

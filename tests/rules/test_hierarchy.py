@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.proof import Trivial, check
-from certify.checker.rules.sum_of_squares import SumOfSquares
 from certify.errors import Rejected, TooLarge
+from certify.kernel.budget import Budget
+from certify.kernel.proof import check
+from certify.rules.rule import Trivial
+from certify.rules.sum_of_squares import SumOfSquares
 from certify.solvers import hierarchy
 from certify.testing.strategies import ising_models
 from tests import oracle

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.passes.encoding import Encoding
-from certify.checker.proof import Trivial, check
-from certify.checker.rules.indicators import Indicators
-from certify.checker.rules.potts_sdp import PottsSdp
 from certify.errors import Rejected, TooLarge
+from certify.kernel.budget import Budget
+from certify.kernel.passes.encoding import Encoding
+from certify.kernel.proof import check
+from certify.rules.indicators import Indicators
+from certify.rules.potts_sdp import PottsSdp
+from certify.rules.rule import Trivial
 from certify.solvers import potts
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral

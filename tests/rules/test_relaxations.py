@@ -10,16 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.proof import Trivial, check
-from certify.checker.rules.gaussian import Gaussian, radius_law
-from certify.checker.rules.quadratic import Quadratic, two_point_sums
-from certify.checker.rules.rounding import Rounding
-from certify.checker.rules.sdp import Sdp
-from certify.checker.rules.stars import Stars, majorised
-from certify.checker.rules.triangles import Triangles
 from certify.errors import Rejected, TooLarge
-from certify.rigor.intervals import Interval
+from certify.kernel.arithmetic.intervals import Interval
+from certify.kernel.budget import Budget
+from certify.kernel.proof import check
+from certify.rules.gaussian import Gaussian, radius_law
+from certify.rules.quadratic import Quadratic, two_point_sums
+from certify.rules.rounding import Rounding
+from certify.rules.rule import Trivial
+from certify.rules.sdp import Sdp
+from certify.rules.stars import Stars, majorised
+from certify.rules.triangles import Triangles
 from certify.solvers import rounding
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import cuts, quadratic, reference, spectral
@@ -204,7 +205,7 @@ def test_an_ising_rule_rejects_other_models():
 @pytest.mark.parametrize("pivot", [1e-3, 0.9, 1, 1.01, 1.5, 4, 50])
 def test_two_point_sums_hold_at_any_touching_point(pivot, xi, monkeypatch):
     if xi is not None:
-        monkeypatch.setattr("certify.checker.rules.quadratic.touching_points", lambda pivots: xi)
+        monkeypatch.setattr("certify.rules.quadratic.touching_points", lambda pivots: xi)
     bound, root = float(two_point_sums(Interval.of(pivot)).hi), arb(pivot).sqrt()
     sums = [((-((root + s) ** 2) / 2).exp() + (-((root - s) ** 2) / 2).exp()).log() for s in np.linspace(0, 8, 400)]
     assert all(value <= bound for value in sums)

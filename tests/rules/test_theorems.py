@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.proof import check
-from certify.checker.rules.truncation import Truncation
 from certify.cli import theorems_report
 from certify.errors import Rejected
+from certify.kernel.budget import Budget
+from certify.kernel.proof import check
+from certify.rules.truncation import Truncation
 from certify.solvers.guarantees import colouring
 from certify.testing.strategies import ising_models
 from tests import oracle

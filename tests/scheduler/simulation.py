@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import certify
-from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import Budget
 from certify.machine.speeds import Speeds
 from certify.scheduler.choice import Choice
 from certify.scheduler.lanes import TICK, Job

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.rules.sdp import Sdp
+from certify.kernel.budget import Budget
+from certify.rules.sdp import Sdp
 from certify.solvers import exact, first
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle

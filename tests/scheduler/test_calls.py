@@ -14,8 +14,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import certify
-from certify.checker.budget import GIGABYTE, Budget
 from certify.errors import OutOfTime
+from certify.kernel.budget import GIGABYTE, Budget
 from certify.machine import speeds
 from certify.machine.threads import Threads
 from certify.scheduler.lanes import LIBRARIES, Lanes

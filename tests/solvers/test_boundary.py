@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.certificate import Certificate
-from certify.checker.passes import chain
-from certify.checker.passes.bits import bits_of
-from certify.checker.passes.remainders import log_norms
-from certify.checker.proof import check
-from certify.checker.rules.boundary import Boundary
-from certify.checker.statements.log_z import LogZ
+from certify.certificate import Certificate
 from certify.errors import Rejected, TooLarge
+from certify.kernel.budget import Budget
+from certify.kernel.passes import chain
+from certify.kernel.passes.bits import bits_of
+from certify.kernel.passes.remainders import log_norms
+from certify.kernel.proof import check
+from certify.kernel.questions.log_z import LogZ
+from certify.rules.boundary import Boundary
 from certify.solvers import boundary
 from certify.solvers.boundary.layout import centre_sizes, layout_of
 from certify.solvers.boundary.loans import loans
@@ -154,7 +154,7 @@ def test_the_solver_is_sound(document):
 def test_other_graphs_are_declined_without_loading_numba():
     script = """
 import sys, certify
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 from certify.solvers import boundary, ledger
 book = ledger.Ledger(certify.load(certify.generate("regular", 200)).model, Budget())
 boundary.solve(book, Budget())

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 from certify.solvers.estimates import logdet_means, sum_product
 from certify.solvers.relaxations import cuts, reference, spectral
 from certify.testing.strategies import factor_models, ising_models

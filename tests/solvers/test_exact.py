@@ -10,13 +10,13 @@ from flint import arb
 from hypothesis import given
 
 import certify
-from certify.checker.bounds import ZERO
-from certify.checker.budget import Budget
-from certify.checker.passes.backward import marginals
-from certify.checker.passes.maximum import maximum
-from certify.checker.passes.network import Network
-from certify.checker.proof import check
-from certify.checker.rules.exact import Exact
+from certify.kernel.bounds import ZERO
+from certify.kernel.budget import Budget
+from certify.kernel.passes.backward import marginals
+from certify.kernel.passes.maximum import maximum
+from certify.kernel.passes.network import Network
+from certify.kernel.proof import check
+from certify.rules.exact import Exact
 from certify.solvers.exact import finding, plan, planning, solve
 from certify.solvers.exact.annealer import annealed
 from certify.solvers.exact.costs import Prices

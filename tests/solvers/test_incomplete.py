@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.certificate import Certificate
-from certify.checker.passes.bits import bits_of
-from certify.checker.proof import check
-from certify.checker.rules.incomplete import Incomplete
-from certify.checker.statements.log_z import LogZ
+from certify.certificate import Certificate
 from certify.errors import InputError, OutOfTime, Rejected, TooLarge
+from certify.kernel.budget import Budget
+from certify.kernel.passes.bits import bits_of
+from certify.kernel.proof import check
+from certify.kernel.questions.log_z import LogZ
+from certify.rules.incomplete import Incomplete
 from certify.solvers import incomplete
 from certify.solvers.ledger import Ledger
 from certify.solvers.orders import graph_of, sweep_order

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.proof import check
-from certify.checker.rules.layer import Layer
 from certify.errors import Rejected
+from certify.kernel.budget import Budget
+from certify.kernel.proof import check
+from certify.rules.layer import Layer
 from certify.solvers import layer, mean_field
 from certify.testing.strategies import ising_models
 from tests import oracle

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.passes.laws import WHOLE
-from certify.checker.proof import check
-from certify.checker.rules.mean_field import MeanField
 from certify.errors import Rejected
+from certify.kernel.budget import Budget
+from certify.kernel.passes.laws import WHOLE
+from certify.kernel.proof import check
+from certify.rules.mean_field import MeanField
 from certify.solvers import mean_field
 from certify.solvers.annealing import best_state
 from certify.solvers.ledger import Ledger
@@ -104,7 +104,7 @@ def test_search_colours_a_planted_graph_and_gives_up_on_an_impossible_one():
 def test_a_small_model_does_not_load_numba():
     script = (
         "import sys, certify; from certify.solvers import mean_field, ledger;"
-        "from certify.checker.budget import Budget;"
+        "from certify.kernel.budget import Budget;"
         "book = ledger.Ledger(certify.load(certify.generate('sk', 30)).model, Budget());"
         "mean_field.solve(book, Budget()); assert book.lower.method == 'mean-field' and 'numba' not in sys.modules"
     )

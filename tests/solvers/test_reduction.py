@@ -7,17 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.certificate import Certificate
-from certify.checker.passes import programs
-from certify.checker.proof import check
-from certify.checker.rules.decimate import Decimate
-from certify.checker.rules.reduce import Reduce
-from certify.checker.rules.structured import Structured
-from certify.checker.rules.twin import Twin
-from certify.checker.statements.log_z import LogZ
+from certify.certificate import Certificate
 from certify.errors import Rejected
-from certify.model import FactorGraph, Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph, Ising
+from certify.kernel.passes import programs
+from certify.kernel.proof import check
+from certify.kernel.questions.log_z import LogZ
+from certify.rules.decimate import Decimate
+from certify.rules.reduce import Reduce
+from certify.rules.structured import Structured
+from certify.rules.twin import Twin
 from certify.solvers import mean_field, peeling, reduction
 from certify.solvers.ledger import Ledger
 from certify.testing.strategies import factor_models, ising_models

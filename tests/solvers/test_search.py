@@ -9,15 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.certificate import Certificate
-from certify.checker.proof import check
-from certify.checker.rules.blend import Blend, ends_of
-from certify.checker.rules.counting import Counting, counted
-from certify.checker.rules.product import Product
-from certify.checker.rules.split import Split
-from certify.checker.statements.log_z import LogZ
+from certify.certificate import Certificate
 from certify.errors import Rejected
+from certify.kernel.budget import Budget
+from certify.kernel.proof import check
+from certify.kernel.questions.log_z import LogZ
+from certify.rules.blend import Blend, ends_of
+from certify.rules.counting import Counting, counted
+from certify.rules.product import Product
+from certify.rules.split import Split
 from certify.solvers import components, counting, exact, mini_bucket, search
 from certify.solvers.ledger import Ledger
 from certify.testing.strategies import factor_models, ising_models

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.checker.budget import Budget
-from certify.checker.proof import check
-from certify.checker.rules.structured import Structured
 from certify.errors import OutOfTime, Rejected, TooLarge
+from certify.kernel.budget import Budget
+from certify.kernel.proof import check
+from certify.rules.structured import Structured
 from certify.solvers import mean_field, structured
 from certify.solvers.structured.ascent import Ascent
 from certify.solvers.structured.planning import Planner, Style

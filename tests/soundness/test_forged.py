@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from certify.checker.bounds import Bounds
-from certify.rigor.intervals import Interval
+from certify.kernel.arithmetic.intervals import Interval
+from certify.kernel.bounds import Bounds
 from tests import stored
 from tests.forgery import forged, judged, pushed
 from tests.verdicts import gaps

@@ -11,22 +11,22 @@ from flint import arb
 from msgspec import structs
 
 import certify
-from certify.checker.bounds import ZERO, Bounds
-from certify.checker.budget import Budget
-from certify.checker.certificate import Certificate
-from certify.checker.passes import backward, chain, slices, tensors
-from certify.checker.passes.incomplete import ERROR
-from certify.checker.passes.maximum import maximum
-from certify.checker.proof import check
-from certify.checker.statements.likelihood import Likelihood
-from certify.checker.statements.map import sharpened
-from certify.checker.statements.marginals import Laws
-from certify.checker.statements.tail import Tail
+from certify.certificate import Certificate
 from certify.errors import InputError, Rejected
-from certify.model import FactorGraph, Ising, terms
-from certify.model.factors import logs_of_weights
-from certify.rigor import floats, scalar
-from certify.rigor.intervals import Interval
+from certify.kernel.arithmetic import floats, scalar
+from certify.kernel.arithmetic.intervals import Interval
+from certify.kernel.bounds import ZERO, Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph, Ising, terms
+from certify.kernel.model.factors import logs_of_weights
+from certify.kernel.passes import backward, chain, slices, tensors
+from certify.kernel.passes.incomplete import ERROR
+from certify.kernel.passes.maximum import maximum
+from certify.kernel.proof import check
+from certify.kernel.questions.likelihood import Likelihood
+from certify.kernel.questions.map import sharpened
+from certify.kernel.questions.marginals import Laws
+from certify.kernel.questions.tail import Tail
 from tests import stored
 from tests.demands import a_reduction_beyond_any_machine, a_wide_mini_bucket
 
@@ -49,12 +49,12 @@ def opened(name):
         ("rules.sum_of_squares", "MAX_SPINS", "glass.sum-of-squares", "at most 1 spins"),
         ("rules.stars", "MOST_LEGS", "grid.stars", "1 to 1 legs"),
         ("rules.mini_bucket", "LONGEST_REGION", "zeros.mini-bucket", "too long to be interrupted"),
-        ("passes.averaging", "LONGEST_STEP", "zeros.reduce", "too long to be interrupted"),
-        ("passes.incomplete", "WIDEST", "glass.incomplete", "at most 1 spins"),
+        ("kernel.passes.averaging", "LONGEST_STEP", "zeros.reduce", "too long to be interrupted"),
+        ("kernel.passes.incomplete", "WIDEST", "glass.incomplete", "at most 1 spins"),
     ],
 )
 def test_a_limit_on_size_is_enforced(monkeypatch, module, limit, name, reason):
-    monkeypatch.setattr(importlib.import_module(f"certify.checker.{module}"), limit, 1)
+    monkeypatch.setattr(importlib.import_module(f"certify.{module}"), limit, 1)
     assert reason in stored.refusal(path_of(name))
 
 

@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from certify.checker import rules, statements
+from certify import rules
+from certify.kernel import questions as statements
 from tests import magnified, stored
 from tests.forgery import places
 from tests.verdicts import gaps

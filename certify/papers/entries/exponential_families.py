@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import sympy
 
+from certify.kernel.arithmetic.scalar import exp, log
 from certify.papers.entries.relaxation import gibbs_principle, low_temperature, moment_matching
 from certify.papers.findings import Findings, agree, claim, correction, entry, exactly, special_case, tested
 from certify.papers.instances import (
@@ -21,7 +22,6 @@ from certify.papers.instances import (
 )
 from certify.papers.outcomes import CORRECTED_TESTED, PROVED, TESTED
 from certify.papers.symbolic import equal, formula, identity, positive
-from certify.rigor.scalar import exp, log
 
 THETA, ODDS = sympy.Symbol("theta", real=True), positive("odds")
 BERNOULLI = formula("log(1 + exp(t))", t=THETA)

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterator
 from fractions import Fraction
 
+from certify.kernel.arithmetic.scalar import Real
 from certify.papers.expressions import evaluate
 from certify.papers.findings import Findings, agree, claim, correction, entry, support, tested, value
 from certify.papers.instances import SMALL, Law, Matrix, covariance, laws, log_det, random_law, shannon
 from certify.papers.outcomes import CORRECTED_TESTED, TESTED, Outcome
 from certify.papers.symbolic import identity
-from certify.rigor.scalar import Real
 
 CONSTANT = "(log(pi*e/2)/2)"
 LEAST, MOST = f"(log(1/3)/2 + {CONSTANT})", f"(log(4/3)/2 + {CONSTANT})"  # the entropy term of B, per spin

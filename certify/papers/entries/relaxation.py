@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import sympy
 
+from certify.kernel.arithmetic.scalar import exp, log
 from certify.papers.findings import (
     Findings,
     agree,
@@ -34,7 +35,6 @@ from certify.papers.instances import (
 from certify.papers.outcomes import CORRECTED, CORRECTED_TESTED, REFUTED, TESTED, Outcome
 from certify.papers.prover import decide
 from certify.papers.symbolic import equal, formula, identity
-from certify.rigor.scalar import exp, log
 
 J = sympy.Symbol("J", real=True)
 

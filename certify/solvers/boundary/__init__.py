@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from certify.checker.budget import Budget
-from certify.checker.passes.bits import bits_of, in_bits
-from certify.checker.rules.boundary import MOST_SPINS, Boundary
-from certify.model import Ising, Model
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising, Model
+from certify.kernel.passes.bits import bits_of, in_bits
+from certify.rules.boundary import MOST_SPINS, Boundary
 from certify.solvers.boundary.bonds import SMALLEST_BOND, STEPS_A_SPIN, Bonds
 from certify.solvers.boundary.layout import layout_of
 from certify.solvers.ledger import Ledger

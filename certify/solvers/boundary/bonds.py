@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from certify.checker.passes.chain import LARGEST_BOND, WIDEST_CENTRE
-from certify.checker.rules.boundary import Boundary
 from certify.errors import Rejected
+from certify.kernel.model import FactorGraph
+from certify.kernel.passes.chain import LARGEST_BOND, WIDEST_CENTRE
 from certify.machine.speeds import Speeds
-from certify.model import FactorGraph
+from certify.rules.boundary import Boundary
 from certify.solvers.boundary.layout import centre_sizes
 
 STEPS_A_SPIN = 4000

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from certify.arrays import Ints, runs, starts_of
-from certify.model import FactorGraph
+from certify.kernel.model import FactorGraph
 from certify.solvers.orders import Graph
 
 

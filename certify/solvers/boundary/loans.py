@@ -7,10 +7,10 @@ So the swept part borrows half of the difference between their effective fields 
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
-from certify.checker.passes.incomplete import Choices, Elimination
-from certify.checker.passes.pool import NONE
-from certify.model import FactorGraph
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
+from certify.kernel.passes.incomplete import Choices, Elimination
+from certify.kernel.passes.pool import NONE
 from certify.solvers.boundary.layout import Layout
 
 KEPT = 6

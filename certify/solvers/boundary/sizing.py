@@ -9,11 +9,11 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from certify.checker.budget import Budget
-from certify.checker.rules.boundary import Boundary
-from certify.checker.rules.incomplete import Incomplete
 from certify.errors import OutOfTime, TooLarge
-from certify.model import FactorGraph
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
+from certify.rules.boundary import Boundary
+from certify.rules.incomplete import Incomplete
 from certify.solvers.boundary.bonds import SMALLEST_BOND, Bonds
 from certify.solvers.boundary.layout import Layout
 from certify.solvers.boundary.loans import loans

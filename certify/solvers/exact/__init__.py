@@ -1,6 +1,6 @@
 """The method `exact`: find a contraction tree that the budget can pay for, or find out quickly that there is none."""
 
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 from certify.solvers.exact.planning import plan, planned
 from certify.solvers.ledger import Ledger
 

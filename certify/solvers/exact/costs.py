@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.passes.network import Network
-from certify.checker.passes.support import owners
+from certify.kernel.passes.network import Network
+from certify.kernel.passes.support import owners
 from certify.machine.speeds import Speeds
 
 Purpose = Literal["log_z", "marginals", "maximum"]

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from certify.checker.budget import MAX_WORK, Budget
-from certify.checker.passes import backward, contraction, maximum
-from certify.checker.passes.network import BYTES_KEPT, BYTES_WORKING, MAX_ENERGY, Network, Tree, is_symmetric
-from certify.checker.passes.support import BYTES_PER_READING
-from certify.checker.passes.tensors import BLOCK, contracted
-from certify.checker.rules.exact import Exact
 from certify.errors import OutOfTime, TooLarge
+from certify.kernel.arithmetic.floats import magnitude
+from certify.kernel.budget import MAX_WORK, Budget
+from certify.kernel.model import FactorGraph, Ising, Model
+from certify.kernel.passes import backward, contraction, maximum
+from certify.kernel.passes.network import BYTES_KEPT, BYTES_WORKING, MAX_ENERGY, Network, Tree, is_symmetric
+from certify.kernel.passes.support import BYTES_PER_READING
+from certify.kernel.passes.tensors import BLOCK, contracted
 from certify.machine.threads import Threads
-from certify.model import FactorGraph, Ising, Model
-from certify.rigor.floats import magnitude
+from certify.rules.exact import Exact
 from certify.solvers.exact.costs import MAX_SWING, Prices, Purpose, swings_of
 from certify.solvers.exact.finding import found_tree, work_seconds
 from certify.solvers.exact.screening import has_dense_core, has_wide_ball, some_edges

@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 
 from certify.arrays import Ints, starts_of
-from certify.checker.passes.support import owners
-from certify.model import FactorGraph
+from certify.kernel.model import FactorGraph
+from certify.kernel.passes.support import owners
 from certify.solvers.orders import graph_of_scopes, greedy_order
 
 BALL = 3000

@@ -6,11 +6,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from certify.arrays import Floats
-from certify.checker.budget import GIGABYTE, Budget
-from certify.checker.proof import Trivial
-from certify.checker.rules.gaussian import Gaussian, radius_law
-from certify.checker.rules.sum_of_squares import MAX_SPINS, MAX_SUBSET, SumOfSquares
-from certify.model import Ising
+from certify.kernel.budget import GIGABYTE, Budget
+from certify.kernel.model import Ising
+from certify.rules.gaussian import Gaussian, radius_law
+from certify.rules.rule import Trivial
+from certify.rules.sum_of_squares import MAX_SPINS, MAX_SUBSET, SumOfSquares
 from certify.solvers.hierarchy.moments import Program
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from certify.checker.budget import Budget
+from certify.kernel.budget import Budget
 from certify.solvers.ledger import Ledger
 
 

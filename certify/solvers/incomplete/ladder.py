@@ -5,12 +5,12 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
-from certify.checker.bounds import Bounds
-from certify.checker.budget import Budget
-from certify.checker.passes.incomplete import ENTRIES, MOST_KEPT
-from certify.checker.passes.pool import FIRST_TABLE, USED
-from certify.checker.rules.incomplete import Incomplete
-from certify.model import FactorGraph
+from certify.kernel.bounds import Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
+from certify.kernel.passes.incomplete import ENTRIES, MOST_KEPT
+from certify.kernel.passes.pool import FIRST_TABLE, USED
+from certify.rules.incomplete import Incomplete
 from certify.solvers.ledger import Ledger
 
 LEAST_GROWTH, MOST_GROWTH = 1.4, 10.0

@@ -12,11 +12,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
-from certify.checker.passes.bits import bits_of, in_bits
-from certify.checker.rules.incomplete import Incomplete, Side
 from certify.errors import OutOfTime
-from certify.model import FactorGraph
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
+from certify.kernel.passes.bits import bits_of, in_bits
+from certify.rules.incomplete import Incomplete, Side
 from certify.solvers.incomplete.ladder import score_of
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import Restarts

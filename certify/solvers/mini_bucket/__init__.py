@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 from certify.arrays import Ints
-from certify.checker.budget import Budget
-from certify.checker.rules.mini_bucket import MiniBucket
-from certify.model import Model
+from certify.kernel.budget import Budget
+from certify.kernel.model import Model
+from certify.rules.mini_bucket import MiniBucket
 from certify.solvers.ledger import Ledger
 
 

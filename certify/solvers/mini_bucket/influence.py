@@ -10,8 +10,8 @@ from itertools import combinations
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.budget import Budget
-from certify.model import FactorGraph
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
 
 DEPTH = 16
 """The most later variables that a variable keeps track of."""

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from certify.checker.budget import Budget
-from certify.model import FactorGraph
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
 from certify.solvers.mini_bucket.influence import DEPTH, STYLES, Rehearsal, Style
 from certify.solvers.mini_bucket.plans import Classical, Planner, Windows
 from certify.solvers.mini_bucket.tuning import Tuner

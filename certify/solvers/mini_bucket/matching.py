@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.passes.region_kernels import LEAST_EXPONENT
-from certify.checker.passes.regions import Layout
+from certify.kernel.arithmetic.compiled import exp_normal, log_normal
+from certify.kernel.passes.region_kernels import LEAST_EXPONENT
+from certify.kernel.passes.regions import Layout
 from certify.machine.jit import inner, lean_inner, lean_kernel
-from certify.rigor.compiled import exp_normal, log_normal
 from certify.solvers.mini_bucket.sweeps import LEAST_CHANCE, State, believe, forward, project, refresh
 
 LEAST_SHARE = 1e-3

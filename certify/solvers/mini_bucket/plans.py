@@ -7,9 +7,9 @@ from itertools import chain
 import numpy as np
 
 from certify.arrays import Bools, Ints, starts_of
-from certify.checker.budget import Budget
-from certify.checker.passes.regions import Regions
-from certify.model import FactorGraph
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
+from certify.kernel.passes.regions import Regions
 from certify.solvers.mini_bucket.influence import Rehearsal, couplings_of
 
 LARGEST_SHIFT = 2**12

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.passes.region_kernels import LEAST_EXPONENT, eliminate, fill
-from certify.checker.passes.regions import Layout
+from certify.kernel.arithmetic.compiled import exp_normal, log_normal
+from certify.kernel.passes.region_kernels import LEAST_EXPONENT, eliminate, fill
+from certify.kernel.passes.regions import Layout
 from certify.machine.jit import lean_inner, lean_kernel
-from certify.rigor.compiled import exp_normal, log_normal
 
 LEAST_CHANCE = 1e-130
 PACE = 0.8

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
-from certify.checker.budget import Budget
-from certify.checker.rules.mini_bucket import LEAST_WEIGHT, MiniBucket, batch_starts
-from certify.model import FactorGraph
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
+from certify.rules.mini_bucket import LEAST_WEIGHT, MiniBucket, batch_starts
 from certify.solvers.mini_bucket.matching import match_and_forward
 from certify.solvers.mini_bucket.plans import Plan
 from certify.solvers.mini_bucket.sweeps import State, backward, forward

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
-from certify.checker.passes.squares import MATRICES, lifted
-from certify.checker.proof import Proof
-from certify.checker.rules.triangles import Triangles, penalised
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.kernel.passes.squares import MATRICES, lifted
+from certify.kernel.proof import Proof
 from certify.machine import here
-from certify.model import Ising
+from certify.rules.triangles import Triangles, penalised
 from certify.solvers.descent import Point, Preconditioner, minimise
 from certify.solvers.relaxations.cuts import Cuts, Separator
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.budget import Budget
-from certify.checker.passes.squares import lifted
-from certify.model import Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.kernel.passes.squares import lifted
 from certify.solvers.descent import Point, minimise
 
 ACCURACY = 1e-10

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
-from certify.checker.proof import Proof
-from certify.checker.rules.quadratic import Quadratic, touching_points
-from certify.model import Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.kernel.proof import Proof
+from certify.rules.quadratic import Quadratic, touching_points
 from certify.solvers import exact
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import cuts

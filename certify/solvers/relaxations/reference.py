@@ -4,13 +4,13 @@ import cvxpy as cp
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.budget import Budget
-from certify.checker.passes.squares import lifted
-from certify.checker.proof import Proof
-from certify.checker.rules.gaussian import Gaussian
-from certify.checker.rules.sdp import Sdp
-from certify.checker.rules.triangles import Triangles
-from certify.model import Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
+from certify.kernel.passes.squares import lifted
+from certify.kernel.proof import Proof
+from certify.rules.gaussian import Gaussian
+from certify.rules.sdp import Sdp
+from certify.rules.triangles import Triangles
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations.cuts import SEPARATORS, Cuts
 from certify.solvers.relaxations.spectral import family_of

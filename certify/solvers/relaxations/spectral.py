@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.budget import Budget
-from certify.checker.proof import Proof
-from certify.checker.rules.gaussian import MAX_CENTRE, Gaussian
-from certify.checker.rules.sdp import Sdp
+from certify.kernel.budget import Budget
+from certify.kernel.proof import Proof
+from certify.rules.gaussian import MAX_CENTRE, Gaussian
+from certify.rules.sdp import Sdp
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations.cuts import SEPARATORS, Separator
 from certify.solvers.relaxations.dual import Dual, Optimum, afford

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
-from certify.checker.proof import Proof
-from certify.checker.rules.stars import Stars, majorised, split
-from certify.checker.rules.triangles import penalised
-from certify.model import Ising
+from certify.kernel.model import Ising
+from certify.kernel.proof import Proof
+from certify.rules.stars import Stars, majorised, split
+from certify.rules.triangles import penalised
 from certify.solvers.descent import Point, Preconditioner
 from certify.solvers.orders import graph_of
 from certify.solvers.relaxations.dual import Dual, Optimum, Relaxation

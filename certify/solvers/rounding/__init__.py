@@ -3,8 +3,8 @@
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.budget import Budget
-from certify.model import Ising
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising
 from certify.solvers import mean_field
 from certify.solvers.descent import minimise
 from certify.solvers.ledger import Ledger

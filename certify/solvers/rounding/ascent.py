@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.checker.rules.rounding import Rounding
+from certify.kernel.arithmetic.normal import ENTROPY_MINORANT, HERMITE_TERMS, MAX_THRESHOLD
+from certify.kernel.model import Ising
 from certify.machine import here
-from certify.model import Ising
-from certify.rigor.normal import ENTROPY_MINORANT, HERMITE_TERMS, MAX_THRESHOLD
+from certify.rules.rounding import Rounding
 from certify.solvers.descent import Point, Preconditioner
 
 _REACH = MAX_THRESHOLD - 0.1

@@ -3,8 +3,8 @@
 import contextlib
 import math
 
-from certify.checker.budget import Budget
 from certify.errors import TooLarge
+from certify.kernel.budget import Budget
 from certify.solvers import layer, mean_field
 from certify.solvers.ledger import Ledger
 from certify.solvers.reduction import halved

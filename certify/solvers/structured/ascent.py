@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from certify.arrays import Floats, Ints, runs, starts_of
-from certify.checker.budget import Budget
-from certify.checker.passes.averaging import added_inputs, exp_below, locate, run, tables_of
-from certify.checker.passes.programs import NO_LAW, Program, program_of
-from certify.checker.rules.structured import Structured
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
+from certify.kernel.passes.averaging import added_inputs, exp_below, locate, run, tables_of
+from certify.kernel.passes.programs import NO_LAW, Program, program_of
 from certify.machine.jit import inner, kernel
-from certify.model import FactorGraph
+from certify.rules.structured import Structured
 from certify.solvers.mean_field import NEGLIGIBLE, shares_of
 from certify.solvers.structured.planning import Plan
 

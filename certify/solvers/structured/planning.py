@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from certify.arrays import Floats, Ints, runs, starts_of
-from certify.checker.budget import Budget
-from certify.model import FactorGraph
+from certify.kernel.budget import Budget
+from certify.kernel.model import FactorGraph
 
 AVERAGE_NOW, SUM, AVERAGE_IF_STUCK = range(3)
 LONGEST_CONTEXT = 4

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from certify.arrays import Floats
-from certify.checker.budget import Budget
 from certify.errors import TooLarge
+from certify.kernel.budget import Budget
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import restarts_of
 from certify.solvers.structured.ascent import Ascent

@@ -1,0 +1,32 @@
+"""Checking what a rule hands to a step. Each function returns an array of the right type, or rejects."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from certify.arrays import Floats, Ints
+from certify.errors import require
+
+
+def require_length(array: np.ndarray, length: int, name: str) -> None:
+    require(array.shape == (length,), f"`{name}` has {array.size} entries where the model needs {length}")
+
+
+def require_distinct(indices: Ints, n: int, name: str) -> None:
+    """Distinct numbers from 0 to n − 1. With `require_length` that makes a permutation."""
+    in_range = indices.ndim == 1 and indices.dtype == np.int64 and np.all((indices >= 0) & (indices < n))
+    require(in_range and np.all(np.diff(np.sort(indices)) > 0), f"`{name}` must hold distinct numbers below {n}")
+
+
+def reals(values: ArrayLike, shape: tuple[int, ...], name: str) -> Floats:
+    """Finite doubles."""
+    array = np.asarray(values, np.float64)
+    require(array.shape == shape, f"`{name}` has {array.size} entries where the model needs {np.prod(shape):.0f}")
+    require(np.isfinite(array).all(), f"`{name}` must be finite")
+    return array
+
+
+def indices(values: ArrayLike, n: ArrayLike, name: str) -> Ints:
+    """Whole numbers from 0 to n − 1, in an array of any shape."""
+    array = np.asarray(values)
+    require(array.dtype == np.int64 and np.all((array >= 0) & (array < n)), f"`{name}` is out of range")
+    return array

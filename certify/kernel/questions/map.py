@@ -1,0 +1,98 @@
+"""A state, and bounds on the largest log weight. See proofs/statements.md."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from certify.arrays import Ints
+from certify.errors import require
+from certify.kernel.arguments import require_length
+from certify.kernel.arithmetic.floats import magnitude, sum_up, up
+from certify.kernel.arithmetic.intervals import Interval
+from certify.kernel.bounds import ZERO, Bounds
+from certify.kernel.budget import Budget
+from certify.kernel.model import Ising, Model
+from certify.kernel.model.instance import Instance
+from certify.kernel.passes.maximum import maximum
+from certify.kernel.proof import Proof, check_all
+from certify.kernel.questions.question import Answer, rejecting_bad_input
+from certify.kernel.questions.statement import Statement
+from certify.rules.exact import Exact
+from certify.rules.mini_bucket import MiniBucket
+
+
+@dataclass(frozen=True, eq=False)
+class Best(Answer):
+    """lower ≤ the log weight of `state` ≤ the largest log weight ≤ upper."""
+
+    state: list[int] | None  # None if no state of positive weight is known
+    lower: float
+    upper: float
+    found: Bounds  # the log weight of `state`
+    cut: Best | None = None  # the same in units of cut weight, if the file is a graph to cut
+
+
+class Map(Statement, frozen=True, tag="map"):
+    state: Ints | None = None  # of the free variables, the auxiliary ones too
+    tree: Exact | None = None  # for max-sum
+    buckets: MiniBucket | None = None  # for max-sum in parts
+    scale: float = 1.0
+    proofs: list[Proof] = []  # about the energy times `scale`
+
+    @rejecting_bad_input()
+    def check(self, instance: Instance, budget: Budget) -> Best:
+        require(0 < self.scale < math.inf, "`scale` must be positive")
+        upper = ceiling(check_all(instance.model.scaled(self.scale), self.proofs, budget), self.scale)
+        if self.tree is not None:
+            upper = min(upper, maximum(instance.model, self.tree, budget)[0].upper)
+        if self.buckets is not None:
+            upper = min(upper, self.buckets.peak(instance.model.as_factors, budget))
+        return self.conclude(instance, upper)
+
+    def conclude(self, instance: Instance, upper: float) -> Best:
+        """The answer, given a bound on the largest log weight."""
+        model, state = instance.model, None
+        weight = ZERO if self.state is None else log_weight(instance.pruned.lifted(instance.pruned.strict), self.state)
+        bounds = Bounds(weight.lower, sharpened(model, weight, upper))
+        if self.state is not None and weight.lower > -math.inf:
+            every = instance.held.copy()
+            every[every < 0] = self.state
+            state = every[: instance.n].tolist()
+        cut = None
+        if instance.cut_unit * instance.beta > 2.0**-500 and state is not None:  # so that the quotients are finite
+            unit = Interval.outward(instance.beta, instance.beta) * instance.cut_unit
+            ends = Interval(np.array([bounds.lower, weight.lower]), np.array([bounds.upper, weight.upper])) / unit
+            cut = _best(state, Bounds.of(ends[0]), Bounds.of(ends[1]))
+        return _best(state, bounds, weight, cut)
+
+
+def _best(state: list[int] | None, bounds: Bounds, found: Bounds, cut: Best | None = None) -> Best:
+    bounds = bounds.printable()
+    return Best(state, bounds.lower, bounds.upper, found.printable(), cut)
+
+
+def ceiling(log_z: Bounds, scale: float) -> float:
+    """No log weight is above this, given bounds on log Z of the energy times `scale`."""
+    return -math.inf if log_z.upper == -math.inf else up(log_z.upper / scale)
+
+
+def log_weight(model: Model, state: Ints) -> Bounds:
+    require_length(state, model.n, "state")
+    require(np.all((state >= 0) & (state < model.states)), "`state` gives a variable a state that it does not have")
+    point = model.conditioned(np.arange(model.n), state)
+    return Bounds(point.offset, point.offset).widened(point.slack)
+
+
+def sharpened(model: Model, weight: Bounds, upper: float) -> float:
+    """If all energies differ by multiples of a whole number, the largest is a whole number of steps above `weight`."""
+    if not isinstance(model, Ising) or weight.lower == -math.inf:
+        return upper
+    jumps = 2 * np.append(model.couplings, model.fields)
+    if not (jumps.any() and magnitude(jumps) <= 2**50 and np.all(jumps == np.rint(jumps)) and upper < 1e300):
+        return upper
+    step = int(np.gcd.reduce(np.abs(jumps).astype(np.int64)))
+    steps = math.floor(up(up(upper - weight.lower) / step))
+    return min(upper, sum_up(weight.upper, model.slack, float(steps * step)))
