@@ -3,8 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from certify.arrays import Floats, Ints
+from certify.arrays import Floats, Ints, starts_of
 from certify.errors import require
+
+WHOLE = 2**44
+"""Probabilities are written as whole numbers of shares, so that they add up to 1 exactly."""
 
 
 def require_length(array: np.ndarray, length: int, name: str) -> None:
@@ -30,3 +33,14 @@ def indices(values: ArrayLike, n: ArrayLike, name: str) -> Ints:
     array = np.asarray(values)
     require(array.dtype == np.int64 and np.all((array >= 0) & (array < n)), f"`{name}` is out of range")
     return array
+
+
+def probabilities(shares: Ints, lengths: Ints) -> Floats:
+    """The exact probabilities of laws with these numbers of outcomes, laid end to end."""
+    starts = starts_of(lengths)
+    require_length(shares, int(starts[-1]), "shares")
+    in_range = shares.dtype == np.int64 and np.all((shares >= 0) & (shares <= WHOLE))
+    require(in_range, f"`shares` must lie between 0 and {WHOLE}")
+    laws = shares / WHOLE
+    require(np.all(np.add.reduceat(laws, starts[:-1]) == 1), f"the `shares` of each law must add up to {WHOLE}")
+    return laws

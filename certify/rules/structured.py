@@ -4,13 +4,12 @@ import numpy as np
 
 from certify.arrays import Ints, starts_of
 from certify.errors import require
-from certify.kernel.arguments import require_distinct, require_length
+from certify.kernel.arguments import probabilities, require_distinct, require_length
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
 from certify.kernel.passes import averaging
-from certify.kernel.passes.laws import probabilities
 from certify.kernel.passes.programs import program_of
 from certify.rules.rule import FactorRule
 

@@ -10,7 +10,8 @@ import numpy as np
 from certify.arrays import Bools, Floats
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising
-from certify.rules.layer import MOST_WAVES, Layer
+from certify.kernel.steps.laws import MOST_WAVES
+from certify.rules.layer import Layer
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import restarts_of, shares_of
 from certify.solvers.orders import component_roots

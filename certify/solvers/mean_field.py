@@ -10,9 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
+from certify.kernel.arguments import WHOLE
 from certify.kernel.budget import Budget
 from certify.kernel.model import Model
-from certify.kernel.passes.laws import WHOLE
 from certify.rules.mean_field import MeanField
 from certify.solvers.annealing import annealed_states, incidence
 from certify.solvers.incidence import Spins, Tables

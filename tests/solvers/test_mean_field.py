@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import certify
 from certify.errors import Rejected
+from certify.kernel.arguments import WHOLE
 from certify.kernel.budget import Budget
-from certify.kernel.passes.laws import WHOLE
 from certify.kernel.proof import check
 from certify.rules.mean_field import MeanField
 from certify.solvers import mean_field

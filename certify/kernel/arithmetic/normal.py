@@ -1,4 +1,4 @@
-"""Moments and entropies of signs of normal variables, on arrays. See proofs/rounding.md."""
+"""Moments and entropies of signs of normal variables, on arrays. See proofs/steps/laws.md."""
 
 import itertools
 import math
