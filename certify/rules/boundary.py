@@ -14,9 +14,9 @@ from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.bits import in_bits
 from certify.kernel.passes.chain import LARGEST_BOND, WIDEST_CENTRE, Chain
 from certify.machine.threads import Threads
+from certify.rules.bits import model_in_bits
 from certify.rules.rule import FactorRule
 
 MOST_SPINS = 2**15
@@ -40,7 +40,7 @@ class Boundary(FactorRule, frozen=True, tag="boundary"):
     def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
         from certify.kernel.passes.remainders import log_norms  # loads Numba
 
-        graph, steps, last = self.schedule(in_bits(model, budget))
+        graph, steps, last = self.schedule(model_in_bits(model, budget))
         sizes = np.arange(graph.n + 1) - starts_of(np.bincount(last, minlength=graph.n))
         half = replace(budget, memory=budget.memory / 2)
         norms = log_norms(graph, steps, sizes, self.kept, float(self.price), half)

@@ -10,8 +10,8 @@ from certify.kernel.arguments import require_distinct, require_length
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.bits import in_bits
 from certify.kernel.passes.incomplete import Choices, Elimination
+from certify.rules.bits import model_in_bits
 from certify.rules.rule import FactorRule
 
 Side = Literal["lower", "upper"]
@@ -25,7 +25,7 @@ class Incomplete(FactorRule, frozen=True, tag="incomplete"):
     anchors: Ints | None = None  # −1, 0 or 1 for each spin; all 0 if absent
 
     def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
-        spins = in_bits(model, budget)
+        spins = model_in_bits(model, budget)
         return self.start(spins, budget).finish().widened(spins.slack)
 
     def start(self, spins: FactorGraph, budget: Budget) -> Elimination:

@@ -9,7 +9,8 @@ from certify.arrays import Ints
 from certify.kernel.bounds import Bounds
 from certify.kernel.model import Ising, Model
 from certify.kernel.proof import Proof
-from certify.rules.product import Product, pieces_of
+from certify.kernel.steps.cases import pieces_of
+from certify.rules.product import Product
 from certify.solvers.ledger import Ledger
 from certify.solvers.orders import component_roots
 from certify.solvers.reduction import InnerLedger

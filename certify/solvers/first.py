@@ -7,10 +7,10 @@ import numpy as np
 from certify.arrays import runs
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising
-from certify.kernel.passes.bits import bits_of
 from certify.kernel.passes.regions import Regions
 from certify.kernel.passes.squares import MATRICES
-from certify.kernel.passes.support import owners
+from certify.kernel.steps.states import bits_of
+from certify.kernel.support import owners
 from certify.rules.mean_field import MeanField
 from certify.rules.mini_bucket import LEAST_WEIGHT, MiniBucket
 from certify.rules.quadratic import Quadratic

@@ -7,7 +7,7 @@ import numpy as np
 from certify.arrays import Bools, Ints
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.support import owners
+from certify.kernel.support import owners
 from certify.solvers.loops import fitted
 
 NONE = -1

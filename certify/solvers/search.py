@@ -12,10 +12,12 @@ import numpy as np
 from certify.errors import OutOfTime, TooLarge
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import MAX_DEPTH, Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import Model
 from certify.kernel.proof import Proof
-from certify.rules.product import Product, pieces_of
-from certify.rules.split import Split, branch, total
+from certify.kernel.steps.cases import log_sum, pieces_of
+from certify.rules.product import Product
+from certify.rules.split import Split, simplified
 from certify.solvers import counting, exact, mini_bucket, reduction, structured
 from certify.solvers.components import PieceLedger, labels_of
 from certify.solvers.ledger import Ledger, Solve
@@ -77,7 +79,7 @@ class Node:
             variable = _most_coupled(model)
             self.rule = partial(Split, variable)
             budget.demand(memory=model.states[variable] * _bytes_of(model))
-            models = (branch(model, variable, state, budget) for state in range(model.states[variable]))
+            models = (_branch(model, variable, state, budget) for state in range(model.states[variable]))
         children = []
         for part in models:
             budget.poll()
@@ -87,7 +89,7 @@ class Node:
 
     def update(self) -> None:
         parts, offset = [child.bounds for child in self.children], self.own.model.offset
-        self.below = sum(parts, Bounds(offset, offset)) if self.multiplies else total(parts)
+        self.below = sum(parts, Bounds(offset, offset)) if self.multiplies else log_sum(parts)
 
     def next_child(self, diving: bool) -> Node:
         """Without a lower bound, go deep: only a solved leaf will give one."""
@@ -178,6 +180,13 @@ def _bytes_of(model: Model) -> float:
     """With what the solvers of a leaf keep about it."""
     graph = model.as_factors
     return 16.0 * len(graph.values) + 100.0 * len(graph.scopes)
+
+
+def _branch(model: Model, variable: int, state: int, budget: Budget) -> Model:
+    """The model that the proofs of one branch are about, with the slack of getting there."""
+    case = replace(model, slack=0.0).conditioned(np.array([variable]), np.array([state]))
+    branch = simplified(Goal(replace(case, slack=0.0), budget)).model
+    return replace(branch, slack=case.slack + branch.slack)
 
 
 def _most_coupled(model: Model) -> int:

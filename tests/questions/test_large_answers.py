@@ -14,11 +14,11 @@ from certify.cli import laws
 from certify.cli.output import ceiling_text, floor_text
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph, factors
-from certify.kernel.passes.bits import in_bits
 from certify.kernel.passes.observations import HIDDEN, rough_log_weights
 from certify.kernel.proof import check
 from certify.kernel.questions.likelihood import Likelihood
 from certify.kernel.questions.marginals import Marginals
+from certify.rules.bits import model_in_bits
 from certify.rules.mean_field import MeanField
 from certify.rules.reduce import Reduce
 from certify.rules.rule import Trivial
@@ -98,7 +98,7 @@ def test_tables_may_be_taken_one_at_a_time(document):
         patch.setattr(factors, "PART", 1)
         assert oracle.contains(check(model, Trivial(), Budget()) & check(model, uniform(model), Budget()), truth)
         if np.all(model.values > -np.inf):
-            bits = in_bits(model, Budget())
+            bits = model_in_bits(model, Budget())
             assert oracle.contains(check(bits, Reduce(np.arange(bits.n), []), Budget()).widened(model.slack), truth)
 
 

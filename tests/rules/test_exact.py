@@ -23,8 +23,9 @@ from certify.kernel.passes import tensors
 from certify.kernel.passes.backward import marginals
 from certify.kernel.passes.contraction import LN2_DOUBT
 from certify.kernel.passes.maximum import maximum
-from certify.kernel.passes.network import Network, is_symmetric
+from certify.kernel.passes.network import Network
 from certify.kernel.proof import check
+from certify.kernel.support import is_symmetric
 from certify.rules.exact import Exact
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle

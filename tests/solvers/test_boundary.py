@@ -13,10 +13,10 @@ from certify.certificate import Certificate
 from certify.errors import Rejected, TooLarge
 from certify.kernel.budget import Budget
 from certify.kernel.passes import chain
-from certify.kernel.passes.bits import bits_of
 from certify.kernel.passes.remainders import log_norms
 from certify.kernel.proof import check
 from certify.kernel.questions.log_z import LogZ
+from certify.kernel.steps.states import bits_of
 from certify.rules.boundary import Boundary
 from certify.solvers import boundary
 from certify.solvers.boundary.layout import centre_sizes, layout_of

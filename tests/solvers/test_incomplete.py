@@ -12,9 +12,9 @@ import certify
 from certify.certificate import Certificate
 from certify.errors import InputError, OutOfTime, Rejected, TooLarge
 from certify.kernel.budget import Budget
-from certify.kernel.passes.bits import bits_of
 from certify.kernel.proof import check
 from certify.kernel.questions.log_z import LogZ
+from certify.kernel.steps.states import bits_of
 from certify.rules.incomplete import Incomplete
 from certify.solvers import incomplete
 from certify.solvers.ledger import Ledger

@@ -26,10 +26,10 @@ from certify.kernel.passes.contraction import (
     sliced,
     weights,
 )
-from certify.kernel.passes.network import Merge, Network, Tree, reversal
+from certify.kernel.passes.network import Merge, Network, Tree
 from certify.kernel.passes.slices import over_slices
-from certify.kernel.passes.support import owners, readings
 from certify.kernel.passes.tensors import Tensor, added, contracted, shifted, wide, widened
+from certify.kernel.support import owners, readings, reversal
 from certify.rules.exact import Exact
 
 Parts = dict[tuple[int, tuple[tuple[int, int], ...]], Tensor]

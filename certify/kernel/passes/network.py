@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certify.arrays import Bools, Ints, starts_of
+from certify.arrays import Bools, Ints
 from certify.errors import require
 from certify.kernel.arguments import require_distinct, require_length
 from certify.kernel.arithmetic.floats import magnitude
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.support import restricted, supported
 from certify.kernel.passes.tensors import BLOCK
+from certify.kernel.support import restricted, surviving
 
 MAX_ENERGY = 2.0**48
 """Keeps every binary exponent far inside an int64."""
@@ -48,16 +48,8 @@ class Network:
             return None
         require(magnitude(model.largest_terms) <= MAX_ENERGY, f"`exact` needs energies of at most {MAX_ENERGY:.1e}")
         budget.demand(memory=BYTES_KEPT * model.states.sum(dtype=float) + 2 * BYTES_WORKING * len(model.values))
-        first = starts_of(model.states)
-        allowed = np.ones(first[-1], bool)
-        if mirror is not None:
-            require(0 <= mirror < model.n and model.states[mirror] == 2, "`mirror` must be a variable with two states")
-            require(is_symmetric(model), "`mirror` needs a model that is the same with all states reversed")
-            allowed[first[mirror]] = False
-        allowed = supported(model, allowed, rounds, budget)
-        if not np.logical_or.reduceat(allowed, first[:-1]).all():
-            return None
-        graph, kept = restricted(model, allowed, budget)
+        allowed = surviving(model, rounds, mirror, budget)
+        graph, kept = restricted(model, allowed)
         if graph.offset == -math.inf:
             return None
         lonely = np.flatnonzero(np.bincount(graph.scopes, minlength=graph.n) == 1)
@@ -78,17 +70,6 @@ class Network:
     def degrees(self) -> Ints:
         """The number of tables that each variable is in."""
         return np.bincount(self.graph.scopes, minlength=self.graph.n)
-
-
-def is_symmetric(graph: FactorGraph) -> bool:
-    """Whether reversing the order of every variable's states leaves each table as it is."""
-    return all(np.all(part.values == part.values[reversal(part.sizes)]) for part in graph.parts())
-
-
-def reversal(lengths: Ints) -> Ints:
-    """The indices that reverse each run, when runs of these lengths lie end to end."""
-    starts = starts_of(lengths)
-    return np.repeat(starts[:-1] + starts[1:] - 1, lengths) - np.arange(starts[-1])
 
 
 class Merge(NamedTuple):

@@ -16,7 +16,7 @@ from certify.kernel.arithmetic.elementary import exp
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.support import owners
+from certify.kernel.support import owners
 from certify.machine.jit import inlined, inner, kernel
 
 LARGEST_TABLE = 2**12

@@ -23,10 +23,10 @@ from certify.kernel.model import FactorGraph, Model
 from certify.kernel.model.instance import Instance
 from certify.kernel.passes import backward
 from certify.kernel.passes.lone import lone_laws, lone_variables
-from certify.kernel.passes.network import is_symmetric
 from certify.kernel.proof import Proof, Witness, check_all
 from certify.kernel.questions.question import Answer, rejecting_bad_input, require_law
 from certify.kernel.questions.statement import Statement
+from certify.kernel.support import is_symmetric
 from certify.rules.exact import Exact
 
 MAX_OUTCOMES = 30_000_000

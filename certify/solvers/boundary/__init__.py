@@ -7,7 +7,8 @@ import numpy as np
 
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising, Model
-from certify.kernel.passes.bits import bits_of, in_bits
+from certify.kernel.steps.states import bits_of
+from certify.rules.bits import model_in_bits
 from certify.rules.boundary import MOST_SPINS, Boundary
 from certify.solvers.boundary.bonds import SMALLEST_BOND, STEPS_A_SPIN, Bonds
 from certify.solvers.boundary.layout import layout_of
@@ -31,7 +32,7 @@ def planned(ledger: Ledger, budget: Budget) -> Callable[[Budget], None] | None:
         return None
     if not _sparse_and_positive(model):
         return None
-    spins, layout = in_bits(model.as_factors, budget), layout_of(graph_of(model), bits)
+    spins, layout = model_in_bits(model.as_factors, budget), layout_of(graph_of(model), bits)
     plain = Boundary(layout.order, layout.places, np.zeros(spins.n), np.zeros(spins.n), 1, 0.0, 0)
     if (bonds := Bonds.of(plain, spins, budget.speeds)) is None:
         return None

@@ -7,7 +7,7 @@ import numpy as np
 
 from certify.arrays import Floats
 from certify.kernel.passes.network import Network
-from certify.kernel.passes.support import owners
+from certify.kernel.support import owners
 from certify.machine.speeds import Speeds
 
 Purpose = Literal["log_z", "marginals", "maximum"]

@@ -10,9 +10,9 @@ from certify.kernel.arithmetic.floats import magnitude
 from certify.kernel.budget import MAX_WORK, Budget
 from certify.kernel.model import FactorGraph, Ising, Model
 from certify.kernel.passes import backward, contraction, maximum
-from certify.kernel.passes.network import BYTES_KEPT, BYTES_WORKING, MAX_ENERGY, Network, Tree, is_symmetric
-from certify.kernel.passes.support import BYTES_PER_READING
+from certify.kernel.passes.network import BYTES_KEPT, BYTES_WORKING, MAX_ENERGY, Network, Tree
 from certify.kernel.passes.tensors import BLOCK, contracted
+from certify.kernel.support import BYTES_PER_READING, is_symmetric
 from certify.machine.threads import Threads
 from certify.rules.exact import Exact
 from certify.solvers.exact.costs import MAX_SWING, Prices, Purpose, swings_of

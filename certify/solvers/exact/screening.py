@@ -7,7 +7,7 @@ import numpy as np
 
 from certify.arrays import Ints, starts_of
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.support import owners
+from certify.kernel.support import owners
 from certify.solvers.orders import graph_of_scopes, greedy_order
 
 BALL = 3000

@@ -15,7 +15,8 @@ from certify.arrays import Floats, Ints
 from certify.errors import OutOfTime
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.bits import bits_of, in_bits
+from certify.kernel.steps.states import bits_of
+from certify.rules.bits import model_in_bits
 from certify.rules.incomplete import Incomplete, Side
 from certify.solvers.incomplete.ladder import score_of
 from certify.solvers.ledger import Ledger
@@ -58,7 +59,7 @@ class Trials:
 
     @cached_property
     def spins(self) -> FactorGraph:
-        return in_bits(self.ledger.model.as_factors, self.ledger.budget)
+        return model_in_bits(self.ledger.model.as_factors, self.ledger.budget)
 
     def best(self, side: Side, budget: Budget) -> Incomplete | None:
         """The most promising proof, or None if the budget ends before the trials do."""

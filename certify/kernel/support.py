@@ -1,11 +1,14 @@
-"""Dropping states that no configuration of positive weight uses. See proofs/exact.md.
+"""Dropping states that no configuration of positive weight uses. See proofs/steps/states.md.
 
 The states of all variables are numbered end to end, from `starts_of(graph.states)`.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from certify.arrays import Bools, Ints, runs, starts_of
+from certify.errors import require
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
 
@@ -32,9 +35,16 @@ def readings(graph: FactorGraph, places: Ints, budget: Budget) -> tuple[Ints, In
     return place, runs(graph.table_starts[tables], sizes), state
 
 
-def supported(graph: FactorGraph, allowed: Bools, rounds: int, budget: Budget) -> Bools:
-    """The allowed states that survive so many rounds. A round drops each state for which some table has no
-    positive entry made of allowed states."""
+def surviving(graph: FactorGraph, rounds: int, mirror: int | None, budget: Budget) -> Bools:
+    """The states left after dropping state 0 of `mirror`, and then so many rounds. A round drops each state for which
+    some table has no positive entry made of allowed states."""
+    budget.demand(memory=16 * graph.states.sum(dtype=float) + 32 * len(graph.values))
+    allowed = np.ones(graph.states.sum(), bool)
+    if mirror is not None:
+        is_spin = isinstance(mirror, int) and 0 <= mirror < graph.n and graph.states[mirror] == 2
+        require(is_spin, "`mirror` must be a variable with two states")
+        require(is_symmetric(graph), "`mirror` needs a model that is the same with all states reversed")
+        allowed[graph.states[:mirror].sum()] = False
     positive = graph.values > -np.inf
     if rounds <= 0 or positive.all():
         return allowed
@@ -46,7 +56,7 @@ def supported(graph: FactorGraph, allowed: Bools, rounds: int, budget: Budget) -
     state_of_slot, watched = runs(first, counts), runs(slots[places], counts[places])
     slot = slots[place] + state
     budget.demand(work=READING_WORK * min(rounds, len(allowed)) * (len(slot) + len(state_of_slot)))
-    state, allowed = state_of_slot[slot], allowed.copy()
+    state = state_of_slot[slot]
     for _ in range(rounds):
         budget.poll()
         positive[entry[~allowed[state]]] = False
@@ -59,15 +69,23 @@ def supported(graph: FactorGraph, allowed: Bools, rounds: int, budget: Budget) -
     return allowed
 
 
-def restricted(graph: FactorGraph, allowed: Bools, budget: Budget) -> tuple[FactorGraph, Bools]:
-    """The sum over the allowed states, with a slack for this step alone, and which entries of `graph` it keeps.
-
-    Variables keep their numbers, and each must have an allowed state.
-    """
+def restricted(graph: FactorGraph, allowed: Bools) -> tuple[FactorGraph, Bools]:
+    """The sum over the allowed states, with a slack for this step alone, and which entries of `graph` it keeps."""
     first = starts_of(graph.states)[:-1]
     states = np.add.reduceat(allowed, first, dtype=np.int64)
-    budget.poll()
-    kept = np.ones(len(graph.values), bool)
-    if not allowed.all():
-        kept = graph.entries_with(lambda variable, state: allowed[first[variable] + state])
+    if allowed.all() or not states.all():
+        offset = graph.offset if states.all() else -np.inf
+        return replace(graph, offset=offset, slack=0.0), np.ones(len(graph.values), bool)
+    kept = graph.entries_with(lambda variable, state: allowed[first[variable] + state])
     return FactorGraph.of_logs(states, graph.arities, graph.scopes, graph.values[kept], graph.offset), kept
+
+
+def is_symmetric(graph: FactorGraph) -> bool:
+    """Whether reversing the order of every variable's states leaves each table as it is."""
+    return all(np.all(part.values == part.values[reversal(part.sizes)]) for part in graph.parts())
+
+
+def reversal(lengths: Ints) -> Ints:
+    """The indices that reverse each run, when runs of these lengths lie end to end."""
+    starts = starts_of(lengths)
+    return np.repeat(starts[:-1] + starts[1:] - 1, lengths) - np.arange(starts[-1])
