@@ -17,8 +17,8 @@ import numpy as np
 import certify
 from benchmarks.harness import parser, print_table, run_certify, timed
 from certify.kernel.budget import Budget
-from certify.kernel.passes.backward import marginals
 from certify.kernel.proof import check
+from certify.kernel.questions.backward import marginals
 from certify.solvers.exact import plan
 
 RECONFIGURE_ABOVE = 2**24

@@ -41,7 +41,7 @@ def surviving(graph: FactorGraph, rounds: int, mirror: int | None, budget: Budge
     budget.demand(memory=16 * graph.states.sum(dtype=float) + 32 * len(graph.values))
     allowed = np.ones(graph.states.sum(), bool)
     if mirror is not None:
-        is_spin = isinstance(mirror, int) and 0 <= mirror < graph.n and graph.states[mirror] == 2
+        is_spin = type(mirror) is int and 0 <= mirror < graph.n and graph.states[mirror] == 2
         require(is_spin, "`mirror` must be a variable with two states")
         require(is_symmetric(graph), "`mirror` needs a model that is the same with all states reversed")
         allowed[graph.states[:mirror].sum()] = False

@@ -13,8 +13,8 @@ from certify.arrays import Ints
 from certify.errors import OutOfTime, Rejected
 from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
-from certify.kernel.passes.maximum import maximum
 from certify.kernel.questions.map import Best, Map, ceiling, log_weight, sharpened
+from certify.kernel.questions.maximum import maximum
 from certify.queries.session import Methods, Session
 from certify.rules.sdp import Sdp
 from certify.scheduler.policy import head_start

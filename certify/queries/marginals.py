@@ -15,9 +15,10 @@ from certify.formats.source import unknown
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import ZERO
 from certify.kernel.budget import Budget
-from certify.kernel.passes import backward
+from certify.kernel.questions import backward
 from certify.kernel.questions.marginals import Cases, Laws, Marginals, Probabilities, by_variable, shares
 from certify.kernel.questions.question import require_law
+from certify.machine.lanes import in_lanes
 from certify.queries.session import Methods, Session
 from certify.rules.exact import Exact
 from certify.scheduler.policy import head_start
@@ -111,13 +112,18 @@ class _Walks:
         self.widths = _widths(laws, laws.known)
         self.open, self.losses = self.widths > NARROW, np.zeros(len(laws.sizes), np.int64)
         self.best: tuple[Floats, Interval] = np.zeros(len(laws.sizes)), laws.blank()
+        self.walker: Any = None
 
     def deepen(self, budget: Budget) -> None:
+        from certify.kernel.questions.walks import Walker  # it loads Numba
+
         while self.open.any() and self.cutoff > NARROW**2:
             start, found = budget.now(), self.laws.blank()
             cutoff = self.cutoff / DEEPENING ** self._steps(budget.remaining)
             try:
-                self.laws.walk(cutoff * self.open, budget, found)
+                self.walker = self.walker or Walker.of(self.laws.model.as_factors, budget)
+                walk = partial(self.laws.walk, self.walker, cutoff * self.open, found, budget)
+                in_lanes(walk, budget.machine.cores, "walks")
             except (OutOfTime, TooLarge):
                 return
             finally:

@@ -16,8 +16,7 @@ from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import Model
 from certify.kernel.proof import Proof
-from certify.kernel.questions.question import Answer, Question
-from certify.kernel.questions.statement import Statement
+from certify.kernel.questions.question import Answer, DerivedQuestion, Question
 from certify.machine import here
 from certify.queries.limits import bytes_for_work, require_limits
 from certify.scheduler.advice import Advisor
@@ -126,7 +125,7 @@ class Session:
         ledger.forget()
         return ledger
 
-    def answered(self, question: Question, proved: list[Proved], about: Ledger | None = None) -> Any:
+    def answered(self, question: DerivedQuestion, proved: list[Proved], about: Ledger | None = None) -> Any:
         """`proved` is for the question's models, in order. Notes explain the width of the ledger that it is `about`."""
         answer = question.conclude(self.instance, [bounds for _, bounds in proved])
         self.notes += [] if about is None else self.explanation(about)
@@ -139,7 +138,7 @@ class Session:
     def all_notes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.notes + self.advisor.on_failures(self.setbacks, self.lanes.ran_out_of_memory)))
 
-    def finished(self, statement: Statement, answer: SomeAnswer) -> SomeAnswer:
+    def finished(self, statement: Question, answer: SomeAnswer) -> SomeAnswer:
         certificate = Certificate.of(self.instance, statement)
         return self.returned(replace(answer, certificate=certificate, notes=self.all_notes()))
 

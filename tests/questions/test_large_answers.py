@@ -14,10 +14,10 @@ from certify.cli import laws
 from certify.cli.output import ceiling_text, floor_text
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph, factors
-from certify.kernel.passes.observations import HIDDEN, rough_log_weights
 from certify.kernel.proof import check
 from certify.kernel.questions.likelihood import Likelihood
 from certify.kernel.questions.marginals import Marginals
+from certify.kernel.questions.observations import HIDDEN, rough_log_weights
 from certify.rules.bits import model_in_bits
 from certify.rules.mean_field import MeanField
 from certify.rules.reduce import Reduce

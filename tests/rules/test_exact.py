@@ -1,11 +1,11 @@
 """The rule `exact` and its two other passes, on random trees: every witness that fits must give the true answer."""
 
+import dataclasses
 import itertools
 import math
 import multiprocessing
 import random
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -13,18 +13,21 @@ import pytest
 from flint import arb
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import certify
 from certify.errors import OutOfTime, Rejected, TooLarge
 from certify.kernel.arithmetic.elementary import LN2_HEAD, LN2_TAIL
 from certify.kernel.bounds import ZERO
 from certify.kernel.budget import Budget
-from certify.kernel.passes import tensors
-from certify.kernel.passes.backward import marginals
-from certify.kernel.passes.contraction import LN2_DOUBT
-from certify.kernel.passes.maximum import maximum
-from certify.kernel.passes.network import Network
+from certify.kernel.contraction import tensors
+from certify.kernel.contraction.network import Network
+from certify.kernel.contraction.sums import LN2_DOUBT
+from certify.kernel.goal import Goal
 from certify.kernel.proof import check
+from certify.kernel.questions.backward import marginals
+from certify.kernel.questions.maximum import maximum
+from certify.kernel.steps.states import prune
 from certify.kernel.support import is_symmetric
 from certify.rules.exact import Exact
 from certify.testing.strategies import factor_models, ising_models
@@ -43,9 +46,10 @@ def random_witness(model, random):
     spins = np.flatnonzero(graph.states == 2).tolist()
     mirror = random.choice([None, *spins]) if is_symmetric(graph) else None
     rounds = random.choice((0, 1, 10))
-    network = Network.of(graph, mirror, rounds, Budget())
-    if network is None:
+    pruned = prune(Goal(graph, Budget()), rounds, mirror).model
+    if pruned.offset == -math.inf:
         return Exact(ints(), ints(), 0, rounds, mirror)
+    network = Network.of(pruned, Budget())
     tables = len(network.scopes)
     live, merges = list(range(tables)), []
     for result in range(tables, 2 * tables - 1):
@@ -252,8 +256,7 @@ def test_roundings_that_all_go_one_way_are_covered():
         {"kind": "factors", "states": [2] * n, "factors": [{"scope": [v], "log_table": table} for v in range(n)]}
     ).model
     merges = [t for v in range(n) for t in (v, n + v)] + list(range(2 * n, 4 * n - 2))
-    bounds = check(
-        replace(model, slack=0.0), Exact(ints(merges), ints()), Budget()
-    )  # without the model's slack, which would hide a miss
+    bare = dataclasses.replace(model, slack=0.0)  # the slack would hide a miss
+    bounds = check(bare, Exact(ints(merges), ints()), Budget())
     assert oracle.contains(bounds, n * sum(arb(entry).exp() for entry in table).log())
     assert bounds.width < 1e-10

@@ -12,10 +12,12 @@ from hypothesis import given
 import certify
 from certify.kernel.bounds import ZERO
 from certify.kernel.budget import Budget
-from certify.kernel.passes.backward import marginals
-from certify.kernel.passes.maximum import maximum
-from certify.kernel.passes.network import Network
+from certify.kernel.contraction.network import Network
+from certify.kernel.goal import Goal
 from certify.kernel.proof import check
+from certify.kernel.questions.backward import marginals
+from certify.kernel.questions.maximum import maximum
+from certify.kernel.steps.states import prune
 from certify.rules.exact import Exact
 from certify.solvers.exact import finding, plan, planning, solve
 from certify.solvers.exact.annealer import annealed
@@ -130,7 +132,8 @@ def test_no_time_no_memory_or_huge_energies_give_no_plan():
 def test_a_plan_that_proves_slow_in_rehearsal_is_dropped(monkeypatch):
     model = generated("sk", 38)
     proof, seconds = plan(model, Budget())
-    assert planning._rehearsed(Network.of(model.as_factors, proof.mirror, 0, Budget()), proof, Budget()) > 0
+    halved = prune(Goal(model, Budget()), 0, proof.mirror).model
+    assert planning._rehearsed(Network.of(halved, Budget()), proof, Budget()) > 0
     monkeypatch.setattr(planning, "_rehearsed", lambda *_: 10 * seconds)
     assert plan(model, Budget().within(3 * seconds)) is None
 
@@ -138,7 +141,7 @@ def test_a_plan_that_proves_slow_in_rehearsal_is_dropped(monkeypatch):
 @pytest.mark.parametrize("document", [certify.generate("regular", 40), certify.generate("potts", 4)])
 def test_annealing_improves_a_bad_tree_and_keeps_the_answer(document):
     model, prices = certify.load(document).model, Prices.of("log_z", Budget().speeds)
-    network = Network.of(model.as_factors, None, 0, Budget())
+    network = Network.of(model.as_factors, Budget())
     before = tree_of_order(network, np.random.default_rng(0).permutation(model.n).tolist(), math.inf)
     after = annealed(network, before, prices, 200, 0, Budget())
     assert finding.work_seconds(after, prices) < finding.work_seconds(before, prices)

@@ -17,15 +17,17 @@ from certify.kernel.arithmetic import floats, scalar
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
+from certify.kernel.contraction import slices, tensors
 from certify.kernel.model import FactorGraph, Ising, terms
 from certify.kernel.model.factors import logs_of_weights
-from certify.kernel.passes import backward, chain, slices, tensors
+from certify.kernel.passes import chain
 from certify.kernel.passes.incomplete import ERROR
-from certify.kernel.passes.maximum import maximum
 from certify.kernel.proof import check
+from certify.kernel.questions import backward
 from certify.kernel.questions.likelihood import Likelihood
 from certify.kernel.questions.map import sharpened
 from certify.kernel.questions.marginals import Laws
+from certify.kernel.questions.maximum import maximum
 from certify.kernel.questions.tail import Tail
 from tests import stored
 from tests.demands import a_reduction_beyond_any_machine, a_wide_mini_bucket
@@ -74,7 +76,7 @@ def test_every_way_into_the_checker_tests_the_arithmetic(monkeypatch):
         lambda: maximum(model, best.tree, Budget()),
         lambda: backward.marginals(model, best.tree, Budget()),
         lambda: buckets.peak(model, Budget()),
-        lambda: laws.walk(np.ones(model.n), Budget(), laws.blank()),
+        lambda: laws.walk(None, np.ones(model.n), laws.blank(), Budget(), slice(None)),
         lambda: slices._checked(lambda *_: None, Budget(), range(1)),
     ):
         with pytest.raises(Rejected, match="round to nearest"):

@@ -1,5 +1,6 @@
 """The certificates of tests/certificates/ keep their verdicts and their answers, however they are computed."""
 
+import importlib
 import json
 import os
 import pkgutil
@@ -76,7 +77,10 @@ def test_the_command_gives_the_same_verdicts(cli, kind, status, tmp_path):
 def test_every_rule_and_statement_has_an_accepted_certificate(package, key):
     documents = [json.loads(path.read_bytes()) for path in stored.files("accepted")]
     used = {node[field] for node, field in places(documents) if field == key}
-    assert used == {module.name.replace("_", "-") for module in pkgutil.iter_modules(package.__path__)}
+    modules = [importlib.import_module(m.name) for m in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")]
+    configs = [getattr(value, "__struct_config__", None) for module in modules for value in vars(module).values()]
+    tags = {config.tag for config in configs if config and config.tag_field == key}
+    assert used == {tag for tag in tags if tag.islower()}  # a class without a tag of its own is tagged with its name
 
 
 def test_every_charge_for_rounding_is_still_made():

@@ -12,7 +12,7 @@ from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.model import Model
 from certify.kernel.model.instance import Instance
-from certify.kernel.questions.question import Answer, Question
+from certify.kernel.questions.question import Answer, DerivedQuestion
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Solutions(Answer):
     log: Bounds
 
 
-class Count(Question, frozen=True, tag="count"):
+class Count(DerivedQuestion, frozen=True, tag="count"):
     def models(self, instance: Instance) -> Iterator[Model]:
         graph = instance.base.as_factors
         logs = graph.values if instance.copies > 1 else np.append(graph.values, graph.offset)

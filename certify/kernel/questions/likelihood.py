@@ -14,8 +14,8 @@ from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.model import Model
 from certify.kernel.model.instance import Instance
 from certify.kernel.model.penalties import Pruned
-from certify.kernel.passes.observations import HIDDEN, is_direct, log_weights, rough_log_weights
-from certify.kernel.questions.question import Answer, Question, log_ratio, require_law
+from certify.kernel.questions.observations import HIDDEN, is_direct, log_weights, rough_log_weights
+from certify.kernel.questions.question import Answer, DerivedQuestion, log_ratio, require_law
 
 MAX_ROWS = MAX_AUXILIARY_VALUES = 30_000_000
 
@@ -46,7 +46,7 @@ class Tally:
     repeats: Ints
 
 
-class Likelihood(Question, frozen=True, tag="likelihood", dict=True):
+class Likelihood(DerivedQuestion, frozen=True, tag="likelihood", dict=True):
     rows: int
     data: Ints  # row after row
 

@@ -4,10 +4,10 @@ from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model.instance import Instance
 from certify.kernel.proof import Proof, check_all
-from certify.kernel.questions.statement import Statement
+from certify.kernel.questions.question import Question
 
 
-class LogZ(Statement, frozen=True, tag="log-z"):
+class LogZ(Question, frozen=True, tag="log-z"):
     proofs: list[Proof]
 
     def check(self, instance: Instance, budget: Budget) -> Bounds:

@@ -16,12 +16,9 @@ from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising, Model
 from certify.kernel.model.instance import Instance
-from certify.kernel.passes.maximum import maximum
 from certify.kernel.proof import Proof, check_all
-from certify.kernel.questions.question import Answer, rejecting_bad_input
-from certify.kernel.questions.statement import Statement
-from certify.rules.exact import Exact
-from certify.rules.mini_bucket import MiniBucket
+from certify.kernel.questions.maximum import maximum
+from certify.kernel.questions.question import Answer, Question, rejecting_bad_input
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +32,10 @@ class Best(Answer):
     cut: Best | None = None  # the same in units of cut weight, if the file is a graph to cut
 
 
-class Map(Statement, frozen=True, tag="map"):
+class Map(Question, frozen=True, tag="map"):
     state: Ints | None = None  # of the free variables, the auxiliary ones too
-    tree: Exact | None = None  # for max-sum
-    buckets: MiniBucket | None = None  # for max-sum in parts
+    tree: Proof | None = None  # a `Plan` for max-sum
+    buckets: Proof | None = None  # for max-sum in parts
     scale: float = 1.0
     proofs: list[Proof] = []  # about the energy times `scale`
 
@@ -49,7 +46,8 @@ class Map(Statement, frozen=True, tag="map"):
         if self.tree is not None:
             upper = min(upper, maximum(instance.model, self.tree, budget)[0].upper)
         if self.buckets is not None:
-            upper = min(upper, self.buckets.peak(instance.model.as_factors, budget))
+            require(hasattr(self.buckets, "peak"), "`buckets` must be a witness of `mini-bucket`")
+            upper = min(upper, self.buckets.peak(instance.model.as_factors, budget))  # type: ignore[attr-defined]
         return self.conclude(instance, upper)
 
     def conclude(self, instance: Instance, upper: float) -> Best:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,13 +20,15 @@ from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph, Model
 from certify.kernel.model.instance import Instance
-from certify.kernel.passes import backward
-from certify.kernel.passes.lone import lone_laws, lone_variables
 from certify.kernel.proof import Proof, Witness, check_all
-from certify.kernel.questions.question import Answer, rejecting_bad_input, require_law
-from certify.kernel.questions.statement import Statement
+from certify.kernel.questions import backward
+from certify.kernel.questions.lone import lone_laws, lone_variables
+from certify.kernel.questions.question import Answer, Question, rejecting_bad_input, require_law
 from certify.kernel.support import is_symmetric
-from certify.rules.exact import Exact
+from certify.machine.lanes import in_lanes
+
+if TYPE_CHECKING:
+    from certify.kernel.questions.walks import Walker
 
 MAX_OUTCOMES = 30_000_000
 BYTES_PER_OUTCOME = 170
@@ -49,9 +50,9 @@ class Cases(Witness, frozen=True):
     proofs: list[list[Proof]]  # for each outcome of the law, about the model conditioned on it
 
 
-class Marginals(Statement, frozen=True, tag="marginals"):
+class Marginals(Question, frozen=True, tag="marginals"):
     pairs: Ints  # variables of the file, two by two
-    tree: Exact | None = None  # about `Laws.joined`
+    tree: Proof | None = None  # a `Plan` about `Laws.joined`
     cutoffs: Floats | None = None  # for each law, where its walks end; 0 for no walks
     cases: list[Cases] = []
 
@@ -63,7 +64,10 @@ class Marginals(Statement, frozen=True, tag="marginals"):
             laws.narrow_all(backward.marginals(laws.joined, self.tree, budget))
         if self.cutoffs is not None:
             require_length(self.cutoffs, len(laws.sizes), "cutoffs")
-            laws.walk(self.cutoffs, budget, found := laws.blank())
+            from certify.kernel.questions.walks import Walker  # it loads Numba
+
+            walker, found = Walker.of(laws.model.as_factors, budget), laws.blank()
+            in_lanes(partial(laws.walk, walker, self.cutoffs, found, budget), budget.machine.cores, "walks")
             laws.narrow(0, found)
         for cases in self.cases:
             require(0 <= cases.law < len(laws.sizes), "`law` names no variable or pair")
@@ -90,7 +94,6 @@ class Laws:
         self.sizes = np.append(self.model.states, self.model.states[self.pairs].prod(axis=1))
         self.starts = starts_of(self.sizes)
         self.known = Interval(np.zeros(self.starts[-1]), np.ones(self.starts[-1]))
-        self._walker: Any = None
         lone = lone_variables(self.model.as_factors)
         own, found = np.flatnonzero(np.repeat(lone, self.model.states)), lone_laws(self.model.as_factors, lone)
         self.known.lo[own], self.known.hi[own] = found.lo, found.hi
@@ -128,24 +131,14 @@ class Laws:
     def blank(self) -> Interval:
         return Interval(*np.full((2, self.starts[-1]), np.nan))
 
-    def walk(self, cutoffs: Floats, budget: Budget, found: Interval) -> None:
-        """Write into `found` the bounds for each law with a positive cutoff, so that they outlast an OutOfTime."""
-        from certify.kernel.passes.walks import Walker
-
-        shared = self._walker = self._walker or Walker.of(self.model.as_factors, budget)
-
-        def work(lane: int) -> None:
-            require_ieee()
-            walker = shared.twin()
-            laws, n = np.flatnonzero(cutoffs > 0)[lane::lanes], self.model.n
-            walker.singles(laws[laws < n], cutoffs, self.starts, found, budget)
-            for law in laws[laws >= n]:
-                joint, part = walker.pair(self.scope(law), cutoffs[law], budget), slice(*self.starts[law : law + 2])
-                found.lo[part], found.hi[part] = joint.lo, joint.hi
-
-        lanes = budget.machine.cores
-        with ThreadPoolExecutor(lanes, "certify: walks") as pool:
-            list(pool.map(work, range(lanes)))
+    def walk(self, shared: Walker, cutoffs: Floats, found: Interval, budget: Budget, lane: slice) -> None:
+        """Write into `found` the bounds for a part of the laws with a positive cutoff. They outlast an OutOfTime."""
+        require_ieee()
+        walker, laws = shared.twin(), np.flatnonzero(cutoffs > 0)[lane]
+        walker.singles(laws[laws < self.model.n], cutoffs, self.starts, found, budget)
+        for law in laws[laws >= self.model.n]:
+            joint, part = walker.pair(self.scope(law), cutoffs[law], budget), slice(*self.starts[law : law + 2])
+            found.lo[part], found.hi[part] = joint.lo, joint.hi
 
     def answer(self) -> Probabilities:
         held, states = self.instance.held, self.instance.base.states

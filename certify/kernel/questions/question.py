@@ -1,4 +1,4 @@
-"""Questions that are answered from bounds on the log Z of several derived models. See proofs/statements.md."""
+"""What a certificate can be about. See proofs/statements.md."""
 
 import math
 from collections.abc import Iterator
@@ -8,22 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from certify.certificate import Certificate
 from certify.errors import InputError, Rejected, require
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import Model
 from certify.kernel.model.instance import Instance
-from certify.kernel.proof import Proof, check_all
-from certify.kernel.questions.statement import Statement
+from certify.kernel.proof import Proof, Witness, check_all
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Answer:
-    """What a statement proves. A query adds the certificate, and notes on how the search went."""
+    """What a question proves. A query adds the certificate, and notes on how the search went."""
 
-    certificate: Certificate | None = field(default=None, repr=False)
+    certificate: Any = field(default=None, repr=False)  # the kernel never reads it
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -43,7 +41,16 @@ def rejecting_bad_input() -> Iterator[None]:
         raise Rejected(str(error)) from None
 
 
-class Question(Statement, frozen=True, kw_only=True):
+class Question(Witness, frozen=True, tag_field="about"):
+    """A question about the instance, with the proofs that answer it."""
+
+    def check(self, instance: Instance, budget: Budget) -> Any:
+        raise NotImplementedError
+
+
+class DerivedQuestion(Question, frozen=True, kw_only=True):
+    """One that is answered from bounds on the log Z of several derived models."""
+
     proofs: list[list[Proof]] = []  # for each of the first models, in turn
 
     def models(self, instance: Instance) -> Iterator[Model]:

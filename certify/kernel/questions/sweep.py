@@ -15,7 +15,7 @@ from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.model import Model
 from certify.kernel.model.instance import Instance
-from certify.kernel.questions.question import Answer, Question, require_law
+from certify.kernel.questions.question import Answer, DerivedQuestion, require_law
 from certify.kernel.steps.basic import mean_of_tables
 
 MAX_POINTS = 500
@@ -80,7 +80,7 @@ class Curves(Answer):
         return self.knots.at(betas)
 
 
-class Sweep(Question, frozen=True, tag="sweep"):
+class Sweep(DerivedQuestion, frozen=True, tag="sweep"):
     betas: Floats  # those asked about
     knots: Floats  # those that the proofs are about
 

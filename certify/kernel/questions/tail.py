@@ -18,7 +18,7 @@ from certify.kernel.bounds import Bounds
 from certify.kernel.model import FactorGraph, Ising, Model
 from certify.kernel.model.instance import Instance
 from certify.kernel.model.terms import MAX_ENERGY, require_moderate
-from certify.kernel.questions.question import Answer, Question, log_ratio, require_law
+from certify.kernel.questions.question import Answer, DerivedQuestion, log_ratio, require_law
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Chance(Answer):
     weights: Floats | None
 
 
-class Tail(Question, frozen=True, tag="tail"):
+class Tail(DerivedQuestion, frozen=True, tag="tail"):
     statistic: Literal["magnetisation", "energy", "linear"]
     side: Literal["at_least", "at_most"]
     threshold: float

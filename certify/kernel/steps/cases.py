@@ -22,7 +22,7 @@ ProveCase = Callable[[int, Goal], object]
 @step
 def split(goal: Goal, variable: int, prove: ProveCase) -> None:
     """One case for each state of the variable."""
-    require(isinstance(variable, int) and 0 <= variable < goal.model.n, "the variable to split on does not exist")
+    require(type(variable) is int and 0 <= variable < goal.model.n, "the variable to split on does not exist")
     model = replace(goal.model, slack=0.0)
     cases = (model.conditioned(np.array([variable]), np.array([state])) for state in range(model.states[variable]))
     goal._close(log_sum(_proved(goal, cases, prove)))

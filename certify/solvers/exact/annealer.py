@@ -8,7 +8,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.kernel.budget import Budget
-from certify.kernel.passes.network import Network
+from certify.kernel.contraction.network import Network
 from certify.machine.jit import inner, kernel
 from certify.solvers.exact.costs import Prices
 from certify.solvers.exact.trees import Draft, tree_of_pairs

@@ -1,16 +1,14 @@
 """How long the checker takes over a merge, on one core."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from certify.arrays import Floats
-from certify.kernel.passes.network import Network
+from certify.kernel.contraction.network import Network
+from certify.kernel.questions.plan import Purpose
 from certify.kernel.support import owners
 from certify.machine.speeds import Speeds
-
-Purpose = Literal["log_z", "marginals", "maximum"]
 
 CACHED_BITS = 20
 """Entries of larger tensors cost more."""

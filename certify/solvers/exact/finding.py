@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from certify.kernel.budget import Budget
-from certify.kernel.passes.network import Network
+from certify.kernel.contraction.network import Network
 from certify.solvers.exact.costs import MAX_SWING, Prices, swings_of, table_seconds
 from certify.solvers.exact.trees import Draft, three_way_tree, tree_of_order
 from certify.solvers.orders import graph_of_scopes, greedy_order, sweep_order

@@ -8,24 +8,21 @@ import numpy as np
 from certify.errors import OutOfTime, TooLarge
 from certify.kernel.arithmetic.floats import magnitude
 from certify.kernel.budget import MAX_WORK, Budget
+from certify.kernel.contraction import sums
+from certify.kernel.contraction.network import MAX_ENERGY, Network, Tree
+from certify.kernel.contraction.tensors import BLOCK, BYTES_KEPT, BYTES_WORKING, contracted
+from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph, Ising, Model
-from certify.kernel.passes import backward, contraction, maximum
-from certify.kernel.passes.network import BYTES_KEPT, BYTES_WORKING, MAX_ENERGY, Network, Tree
-from certify.kernel.passes.tensors import BLOCK, contracted
+from certify.kernel.questions.plan import Purpose
+from certify.kernel.steps.states import prune
 from certify.kernel.support import BYTES_PER_READING, is_symmetric
 from certify.machine.threads import Threads
-from certify.rules.exact import Exact
-from certify.solvers.exact.costs import MAX_SWING, Prices, Purpose, swings_of
+from certify.rules.exact import Exact, needs_of
+from certify.solvers.exact.costs import MAX_SWING, Prices, swings_of
 from certify.solvers.exact.finding import found_tree, work_seconds
 from certify.solvers.exact.screening import has_dense_core, has_wide_ball, some_edges
 from certify.solvers.exact.slicing import MAX_SPAN, Slicer, Slicing
 from certify.solvers.exact.trees import Draft, depth_first, reordered
-
-MEMORY_NEEDED = {
-    "log_z": contraction.memory_needed,
-    "marginals": backward.memory_needed,
-    "maximum": maximum.memory_needed,
-}
 
 MARGIN = 1.25
 """A contraction is started only if there is time for this many times its prediction."""
@@ -61,9 +58,11 @@ def planned(model: Model, budget: Budget, purpose: Purpose = "log_z") -> tuple[E
         raise TooLarge("the energies are too large")
     graph = model.as_factors
     mirror, rounds = _mirror(graph), _rounds(graph, budget)
-    network = Network.of(graph, mirror, rounds, budget)
-    if network is None or len(network.scopes) == 0:
+    pruned = prune(Goal(graph, budget), rounds, mirror)
+    graph, budget = pruned.model.as_factors, pruned.budget
+    if graph.offset == -math.inf or len(graph.arities) == 0:
         return Exact(NONE, NONE, 0, rounds, mirror), 0.0
+    network = Network.of(graph, budget)
     if not isinstance(model, Ising):
         _screen(network.graph, prices, max_span, budget)
     # The excess shrinks to nothing as the width nears that of the whole model, where no order is better than another.
@@ -138,7 +137,8 @@ def _fitted(network: Network, slicer: Slicer, purpose: Purpose, budget: Budget) 
     while slicing.seconds < (cramped.seconds if cramped else 2 * budget.remaining):
         if slicing.span <= MAX_SPAN and BYTES_KEPT * 2**slicing.bulk < budget.memory:
             tree = Tree.of(network, *slicer.witness(slicing), replace(budget, memory=math.inf))
-            shared, each = MEMORY_NEEDED[purpose](tree)
+            work, shared, each = needs_of(tree, purpose)
+            budget.demand(work=work)
             if shared + each * min(budget.machine.cores, slicing.slices) <= budget.memory:
                 return slicing
             if shared + each <= budget.memory and cramped is None:
@@ -157,9 +157,9 @@ def _rehearsed(network: Network, proof: Exact, budget: Budget) -> float:
     """Seconds for log Z on this machine as it is now, from the time of one slice on one core."""
     tree = Tree.of(network, proof.merges, proof.sliced, proof.shared, budget)
     trial, started = budget.within(budget.remaining / 5), budget.now()
-    tensors = contraction.leaves(network, contraction.weights(network))
-    contraction.merged(tensors, tree.shared, contracted, trial)
+    tensors = sums.leaves(network, sums.weights(network))
+    sums.merged(tensors, tree.shared, contracted, trial)
     shared = budget.now()
     with Threads():
-        contraction.merged(contraction.sliced(tensors, tree.held(0)), tree.repeated, contracted, trial)
+        sums.merged(sums.sliced(tensors, tree.held(0)), tree.repeated, contracted, trial)
     return shared - started + (budget.now() - shared) * math.ceil(tree.slices / _workers(budget))

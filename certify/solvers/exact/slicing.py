@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from certify.arrays import Bools, Ints
-from certify.kernel.passes.network import Network
+from certify.kernel.contraction.network import Network
 from certify.solvers.exact.costs import MAX_SWING, Prices, swings_of, table_seconds
 from certify.solvers.exact.trees import Draft, depth_first, reordered
 

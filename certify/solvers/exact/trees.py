@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from certify.arrays import Ints
-from certify.kernel.passes.network import Network
+from certify.kernel.contraction.network import Network
 
 Pairs = list[tuple[int, int]]
 

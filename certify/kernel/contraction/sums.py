@@ -1,4 +1,4 @@
-"""log Z by contracting a network along a tree. See proofs/exact.md."""
+"""log Z by contracting a network along a tree."""
 
 from collections.abc import Callable, Collection
 from fractions import Fraction
@@ -11,9 +11,19 @@ from certify.kernel.arithmetic.floats import UNIT, gamma, magnitude, sum_up, up
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
-from certify.kernel.passes.network import Merge, Network, Tree
-from certify.kernel.passes.slices import over_slices
-from certify.kernel.passes.tensors import NOTHING, Tensor, added, contracted, shifted, wide, widened
+from certify.kernel.contraction.network import Network, Stage, Tree
+from certify.kernel.contraction.slices import over_slices
+from certify.kernel.contraction.tensors import (
+    BYTES_KEPT,
+    BYTES_WORKING,
+    NOTHING,
+    Tensor,
+    added,
+    contracted,
+    shifted,
+    wide,
+    widened,
+)
 
 Tensors = dict[int, Tensor]
 Join = Callable[[Tensor, Tensor, Collection[int], Budget], Tensor]
@@ -35,9 +45,9 @@ def weights(network: Network) -> Tensor:
 
 
 def energy_error(network: Network) -> float:
-    """The network's slack, and the error in `weights` for entries so large that k·LN2_HEAD is rounded."""
+    """The error in `weights` for entries so large that k·LN2_HEAD is rounded."""
     largest = network.graph.largest_terms
-    return sum_up(network.graph.slack, up(2 * UNIT * magnitude(largest[largest > 2**20])))
+    return up(2 * UNIT * magnitude(largest[largest > 2**20]))
 
 
 def leaves(network: Network, flat: Tensor) -> Tensors:
@@ -62,13 +72,16 @@ def leaves(network: Network, flat: Tensor) -> Tensors:
     return tensors
 
 
-def merged(tensors: Tensors, merges: list[Merge], join: Join, budget: Budget, used: Tensors | None = None) -> Tensors:
+def merged(tensors: Tensors, stage: Stage, join: Join, budget: Budget, used: Tensors | None = None) -> Tensors:
     """Carry out the merges in place. The tensors that they use up are dropped, or moved to `used`."""
-    for left, right, result, gone in merges:
+    live = stage.entries
+    for left, right, result, gone, _, operands, size in stage.merges:
         budget.poll()
+        budget.demand(memory=BYTES_KEPT * (live + size) + BYTES_WORKING * (operands + size))
         if used is not None:
             used[left], used[right] = tensors[left], tensors[right]
         tensors[result] = join(tensors.pop(left), tensors.pop(right), gone, budget)
+        live += size - operands * (used is None)
     return tensors
 
 
@@ -76,18 +89,10 @@ def sliced(tensors: Tensors, held: dict[int, int]) -> Tensors:
     return {number: tensor.at(held) if held else tensor for number, tensor in tensors.items()}
 
 
-def log_z(network: Network, tree: Tree, budget: Budget) -> Bounds:
-    shared, each = memory_needed(tree)
-    budget.demand(memory=shared + each)
+def log_z(network: Network, tree: Tree, threads: int, budget: Budget) -> Bounds:
     tensors = merged(leaves(network, weights(network)), tree.shared, contracted, budget)
     task = partial(_sum_of_slices, tensors, tree.without_shared())
-    return log_of_total(network, reduce(added, over_slices(task, tree, shared, each, budget)))
-
-
-def memory_needed(tree: Tree) -> tuple[int, int]:
-    """Bytes in use throughout, and for each running slice."""
-    shared, each = tree.shared_cost, tree.slice_cost
-    return shared.peak, max(shared.working, each.peak + each.working)
+    return log_of_total(network, reduce(added, over_slices(task, tree.slices, threads, budget)))
 
 
 def _sum_of_slices(tensors: Tensors, tree: Tree, numbers: range, budget: Budget) -> Tensor:
@@ -101,11 +106,11 @@ def root(tensors: Tensors, empty: float) -> Tensor:
 
 
 def log_of_total(network: Network, total: Tensor) -> Bounds:
-    """log Z from the computed sum of the products of the tables."""
+    """log Z of the energy as stored, from the computed sum of the products of the tables."""
     total = widened(total)
     if total.values == 0:
         return ZERO
-    graph, exponent = network.graph, int(total.exponent) + network.mirrored
+    graph, exponent = network.graph, int(total.exponent)
     # In rationals, because the offset may cancel nearly all of the rest.
     scale = float(Fraction(graph.offset) + exponent * (Fraction(LN2_HEAD) + Fraction(LN2_TAIL)))
     unused = graph.states[(network.degrees == 0) & (graph.states > 1)]

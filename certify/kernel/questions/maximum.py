@@ -1,4 +1,4 @@
-"""The largest log weight, by max-sum on the tree of an `exact` witness. See proofs/exact.md.
+"""The largest log weight, by max-sum on the tree of an `exact` witness. See proofs/contraction.md.
 
 Here a tensor holds logarithms, and only its variables and values mean anything.
 """
@@ -9,33 +9,30 @@ from functools import partial
 import numpy as np
 
 from certify.arrays import Ints, starts_of
-from certify.kernel.arithmetic.floats import gamma, magnitude, require_ieee, sum_up, up
+from certify.kernel.arithmetic.floats import gamma, magnitude, sum_up, up
 from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
+from certify.kernel.contraction.network import Tree
+from certify.kernel.contraction.slices import over_slices
+from certify.kernel.contraction.sums import Tensors, merged, root, sliced
+from certify.kernel.contraction.tensors import Pairing, Tensor, largest_sums
 from certify.kernel.model import Model
-from certify.kernel.passes.contraction import Tensors, merged, root, sliced
-from certify.kernel.passes.network import Tree
-from certify.kernel.passes.slices import over_slices
-from certify.kernel.passes.tensors import Pairing, Tensor, largest_sums
-from certify.rules.exact import Exact
+from certify.kernel.proof import Proof
+from certify.kernel.questions.plan import Unfolded
 
 
-def maximum(model: Model, proof: Exact, budget: Budget) -> tuple[Bounds, Ints | None]:
+def maximum(model: Model, plan: Proof, budget: Budget) -> tuple[Bounds, Ints | None]:
     """Bounds on the largest log weight, slack included, and a state whose log weight is within them.
 
     If every weight is 0, there is no state.
     """
-    require_ieee()
-    unfolded = proof.unfolded(model.as_factors, budget)
-    if unfolded is None:
+    if (unfolded := Unfolded.of(model.as_factors, plan, "maximum", budget)) is None:
         return ZERO, None
-    network, tree = unfolded
-    graph, (shared, each) = network.graph, memory_needed(tree)
-    budget.demand(memory=shared + each)
+    graph, tree = unfolded.network.graph, unfolded.tree
     used: Tensors = {}
     tensors = merged({f: Tensor(*factor) for f, factor in enumerate(graph.factors)}, tree.shared, _joined, budget, used)
     task = partial(_best_slice, tensors, tree.without_shared())
-    best, number = max(over_slices(task, tree, shared, each, budget))
+    best, number = max(over_slices(task, tree.slices, unfolded.threads, budget))
     if best == -np.inf:
         return ZERO, None
     held = tree.held(number)
@@ -43,15 +40,9 @@ def maximum(model: Model, proof: Exact, budget: Budget) -> tuple[Bounds, Ints | 
     state = np.zeros(graph.n, np.int64)
     _trace_back(held, used, tree)
     state[list(held)] = list(held.values())
-    state = np.flatnonzero(network.allowed)[starts_of(graph.states)[:-1] + state] - starts_of(model.states)[:-1]
+    state = np.flatnonzero(unfolded.allowed)[starts_of(graph.states)[:-1] + state] - starts_of(model.states)[:-1]
     error = sum_up(up(gamma(_height(tree)) * magnitude(graph.largest_terms)), graph.slack, model.as_factors.slack)
     return (Bounds(best, best) + Bounds(graph.offset, graph.offset)).widened(error), state
-
-
-def memory_needed(tree: Tree) -> tuple[int, int]:
-    """Bytes in use throughout, and for each running slice."""
-    shared, each = tree.shared_cost, tree.slice_cost
-    return shared.total, max(shared.working, each.total + each.working)
 
 
 def _joined(a: Tensor, b: Tensor, gone: Collection[int], budget: Budget) -> Tensor:
@@ -69,7 +60,7 @@ def _best_slice(tensors: Tensors, tree: Tree, numbers: range, budget: Budget) ->
 
 def _trace_back(held: dict[int, int], used: Tensors, tree: Tree) -> None:
     """From the root down, add to `held` the states at which each merge found its maximum."""
-    for left, right, _, gone in reversed(tree.shared + tree.repeated):
+    for left, right, _, gone, *_ in reversed(tree.shared.merges + tree.repeated.merges):
         if gone:
             a, b = (used[number].at(held).transposed(gone).values for number in (left, right))
             held.update(zip(gone, map(int, np.unravel_index(np.argmax(a + b), a.shape)), strict=True))
@@ -78,6 +69,6 @@ def _trace_back(held: dict[int, int], used: Tensors, tree: Tree) -> None:
 def _height(tree: Tree) -> int:
     """The most additions that a table entry goes through."""
     heights: dict[int, int] = {}
-    for left, right, result, _ in tree.shared + tree.repeated:
+    for left, right, result, *_ in tree.shared.merges + tree.repeated.merges:
         heights[result] = 1 + max(heights.get(left, 0), heights.get(right, 0))
     return max(heights.values(), default=0)

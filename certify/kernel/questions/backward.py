@@ -1,4 +1,4 @@
-"""All marginals, from one pass back down the tree of an `exact` witness. See proofs/exact.md.
+"""All marginals, from one pass back down the tree of an `exact` witness. See proofs/contraction.md.
 
 The outside of a tensor is the contraction of all tables that are not part of it. It has the same axes.
 """
@@ -10,13 +10,14 @@ import numpy as np
 
 from certify.arrays import Floats, starts_of
 from certify.errors import Rejected
-from certify.kernel.arithmetic.elementary import exp
-from certify.kernel.arithmetic.floats import TINY, gamma, require_ieee, sum_up
+from certify.kernel.arithmetic.elementary import LN2, exp
+from certify.kernel.arithmetic.floats import TINY, gamma, sum_up
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
-from certify.kernel.model import FactorGraph, Model
-from certify.kernel.passes.contraction import (
+from certify.kernel.contraction.network import Network, Stage, Tree
+from certify.kernel.contraction.slices import over_slices
+from certify.kernel.contraction.sums import (
     Tensors,
     energy_error,
     leaves,
@@ -26,11 +27,11 @@ from certify.kernel.passes.contraction import (
     sliced,
     weights,
 )
-from certify.kernel.passes.network import Merge, Network, Tree
-from certify.kernel.passes.slices import over_slices
-from certify.kernel.passes.tensors import Tensor, added, contracted, shifted, wide, widened
+from certify.kernel.contraction.tensors import Tensor, added, contracted, shifted, wide, widened
+from certify.kernel.model import FactorGraph, Model
+from certify.kernel.proof import Proof
+from certify.kernel.questions.plan import Unfolded
 from certify.kernel.support import owners, readings, reversal
-from certify.rules.exact import Exact
 
 Parts = dict[tuple[int, tuple[tuple[int, int], ...]], Tensor]
 """Pieces of outsides, by the tensor's number and the states of the sliced variables that it has."""
@@ -48,40 +49,31 @@ class Marginals:
     entries: Interval  # that of each entry of each table, laid out like `as_factors.values`
 
 
-def marginals(model: Model, proof: Exact, budget: Budget) -> Marginals:
+def marginals(model: Model, plan: Proof, budget: Budget) -> Marginals:
     """Enclosures for the model as the user meant it: its slack is charged."""
-    require_ieee()
     graph = model.as_factors
-    unfolded = proof.unfolded(graph, budget)
-    if unfolded is None:
+    if (unfolded := Unfolded.of(graph, plan, "marginals", budget)) is None:
         raise NoMarginals
-    network, tree = unfolded
+    network = unfolded.network
     flat = weights(network)
-    total, outsides = _outsides(leaves(network, flat), tree, budget)
+    total, outsides = _outsides(leaves(network, flat), unfolded.tree, unfolded.threads, budget)
     if not total.values > 0:
         raise NoMarginals
     outside = _end_to_end(network, outsides)
     shares = shifted(flat.values * outside.values / total.values, flat.exponent + outside.exponent - total.exponent)
     roundings = flat.roundings + outside.roundings + total.roundings + 2
-    error = sum_up(gamma(roundings), 2 * energy_error(network), 2 * graph.slack)
-    entries = _entries(graph, network, shares, error)
-    return Marginals(log_of_total(network, total).widened(graph.slack), _states(graph, entries, budget), entries)
+    slack = sum_up(graph.slack, network.graph.slack)
+    entries = _entries(graph, unfolded, shares, sum_up(gamma(roundings), 2 * energy_error(network), 2 * slack))
+    log_z = log_of_total(network, total) + Bounds.of(LN2 * int(unfolded.mirrored))
+    return Marginals(log_z.widened(slack), _states(graph, entries, budget), entries)
 
 
-def memory_needed(tree: Tree) -> tuple[int, int]:
-    """Bytes in use throughout, and for each running slice."""
-    shared, each = tree.shared_cost, tree.slice_cost
-    return shared.total + shared.peak, max(shared.working, each.total + each.peak + each.working) + 4 * shared.left
-
-
-def _outsides(tensors: Tensors, tree: Tree, budget: Budget) -> tuple[Tensor, Tensors]:
+def _outsides(tensors: Tensors, tree: Tree, threads: int, budget: Budget) -> tuple[Tensor, Tensors]:
     """The contraction of all tables, and the outside of each."""
-    shared, each = memory_needed(tree)
-    budget.demand(memory=shared + each)
     used: Tensors = {}
     merged(tensors, tree.shared, contracted, budget, used)
     task = partial(_outsides_of_slices, tensors, tree.without_shared())
-    total, parts = reduce(_both, over_slices(task, tree, shared, each, budget))
+    total, parts = reduce(_both, over_slices(task, tree.slices, threads, budget))
     return widened(total), _descended(_assembled(tensors, parts), used, tree.shared, budget)
 
 
@@ -118,9 +110,9 @@ def _assembled(tensors: Tensors, parts: Parts) -> Tensors:
     return outsides
 
 
-def _descended(outsides: Tensors, used: Tensors, merges: list[Merge], budget: Budget) -> Tensors:
+def _descended(outsides: Tensors, used: Tensors, stage: Stage, budget: Budget) -> Tensors:
     """Undo the merges, turning the outsides of their results into those of their operands."""
-    for left, right, result, _ in reversed(merges):
+    for left, right, result, *_ in reversed(stage.merges):
         budget.poll()
         outside, a, b = outsides.pop(result), used.pop(left), used.pop(right)
         for number, own, other in ((left, a, b), (right, b, a)):
@@ -139,13 +131,13 @@ def _end_to_end(network: Network, tensors: Tensors) -> Tensor:
     return wide((), values, exponents, max((t.roundings for t in tensors.values()), default=0))
 
 
-def _entries(graph: FactorGraph, network: Network, shares: Floats, error: float) -> Interval:
+def _entries(graph: FactorGraph, unfolded: Unfolded, shares: Floats, error: float) -> Interval:
     """From the computed shares of the network's entries, each within a factor exp(±error) unless it underflowed."""
-    counts = np.add.reduceat(network.kept, graph.table_starts[:-1], dtype=np.int64)
-    in_network = network.kept & np.repeat(counts > 1, graph.sizes)
-    near = network.kept.astype(np.float64)  # a table with one entry left is certain to take it
+    counts = np.add.reduceat(unfolded.kept, graph.table_starts[:-1], dtype=np.int64)
+    in_network = unfolded.kept & np.repeat(counts > 1, graph.sizes)
+    near = unfolded.kept.astype(np.float64)  # a table with one entry left is certain to take it
     near[in_network] = shares[: np.count_nonzero(in_network)]
-    if network.mirrored:
+    if unfolded.mirrored:
         near, error = (near + near[reversal(graph.sizes)]) / 2, sum_up(error, gamma(1))
     return (Interval.around(near, 16 * TINY) * exp(Interval.around(0.0, error))).clip(0.0, near > 0)
 

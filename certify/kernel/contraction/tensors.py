@@ -1,4 +1,4 @@
-"""Sums of products of non-negative tables, with no underflow or overflow. See proofs/exact.md."""
+"""Sums of products of non-negative tables, with no underflow or overflow."""
 
 from __future__ import annotations
 
@@ -26,6 +26,12 @@ BLOCK = 2**15
 
 SMALL = 2**9
 """Up to this product of their sizes, two tensors are not worth rearranging."""
+
+BYTES_KEPT = 16
+"""For an entry of a tensor: a value and, at worst, an exponent."""
+
+BYTES_WORKING = 40
+"""More for an entry of the operands and result of the current merge: rescaled and rearranged copies."""
 
 
 @dataclass(slots=True)

@@ -4,12 +4,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from certify.kernel.arithmetic.floats import require_ieee
 from certify.kernel.budget import Budget
-from certify.kernel.passes.network import Tree
 from certify.machine.threads import Threads, limit_this_thread
 
 Result = TypeVar("Result")
@@ -19,21 +19,17 @@ MAX_TASKS = 256
 """On an executor. Each is sent its own copy of the shared tensors."""
 
 
-def over_slices(task: Task[Result], tree: Tree, shared: int, each: int, budget: Budget) -> Iterator[Result]:
-    """The results of `task` on runs of slice numbers that cover every slice once.
-
-    `shared` bytes are in use throughout, and a running task needs `each` more. The task must be picklable and pure.
-    """
-    budget.demand(memory=shared + each)
-    threads = int(min(budget.machine.cores, tree.slices, (budget.memory - shared) / max(each, 1)))
-    if budget.executor is not None and tree.slices > 1:
+def over_slices(task: Task[Result], slices: int, threads: int, budget: Budget) -> Iterator[Result]:
+    """The results of `task`, which must be picklable and pure, on runs of numbers that cover every slice once."""
+    if budget.executor is not None and slices > 1:
         remote = partial(_elsewhere, task, time.time() + budget.remaining, budget.memory)
-        yield from _gathered(budget.executor, remote, tree.slices, min(tree.slices, MAX_TASKS), budget)
-    elif threads > 1:
+        yield from _gathered(budget.executor, remote, slices, min(slices, MAX_TASKS), budget)
+    elif (threads := int(min(threads, slices, budget.machine.cores))) > 1:
+        each = partial(_checked, task, replace(budget, memory=budget.memory / threads))
         with Threads(), ThreadPoolExecutor(threads, "certify: slices", limit_this_thread) as pool:
-            yield from _gathered(pool, partial(_checked, task, budget), tree.slices, threads, budget)
+            yield from _gathered(pool, each, slices, threads, budget)
     else:
-        yield task(range(tree.slices), budget)
+        yield task(range(slices), budget)
 
 
 def _gathered(

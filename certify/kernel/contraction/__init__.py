@@ -1,0 +1,1 @@
+"""Sums of products of tables, two at a time along a tree. See proofs/steps/contraction.md."""
