@@ -5,7 +5,7 @@ import os
 import pkgutil
 from dataclasses import replace
 from functools import cache
-from typing import Any, Protocol, cast, get_args, runtime_checkable
+from typing import Any, Literal, Protocol, cast, get_args, runtime_checkable
 
 import msgspec
 import numpy as np
@@ -17,7 +17,9 @@ from certify.kernel.model.instance import Instance, Reading
 from certify.kernel.model.penalties import Anchor
 from certify.kernel.proof import Proof, Witness
 
-VERSION = 1
+VERSIONS = (1, 2)
+
+End = float | Literal["-inf", "inf"]
 
 
 @runtime_checkable
@@ -31,10 +33,13 @@ class Certificate(Witness, frozen=True):
     statement: AnyStatement
     reading: Reading = Reading()
     anchor: Anchor | None = None
+    proves: dict[str, list[End]] | None = None  # what `verify` must reach: the ends of intervals, two by two
 
     @staticmethod
-    def of(instance: Instance, statement: AnyStatement) -> "Certificate":
-        return Certificate(VERSION, instance.digest, statement, instance.reading, instance.anchor)
+    def of(instance: Instance, statement: AnyStatement, proves: dict[str, list[End]] | None = None) -> "Certificate":
+        """One that states nothing is in format 1."""
+        version = 1 if proves is None else 2
+        return Certificate(version, instance.digest, statement, instance.reading, instance.anchor, proves)
 
     @property
     def about(self) -> str:
@@ -61,16 +66,24 @@ class Certificate(Witness, frozen=True):
         """Raises InputError."""
         try:
             document = msgspec.json.decode(text)
-            version = document.get("version") if isinstance(document, dict) else None
-            if version is None:
-                raise InputError("this is not a certificate: it has no `version`")
-            if version != VERSION:
-                raise InputError(f"the certificate has format version {version!r:.40}; this release reads {VERSION}")
+            _require_known_format(document)
             return msgspec.convert(document, Certificate, dec_hook=_convert)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise InputError(f"not a readable certificate: {error}") from None
         except RecursionError:
             raise InputError(f"the certificate is nested too deeply; the limit on nesting is {MAX_DEPTH}") from None
+
+
+def _require_known_format(document: Any) -> None:
+    version = document.get("version") if isinstance(document, dict) else None
+    if version is None:
+        raise InputError("this is not a certificate: it has no `version`")
+    if version not in VERSIONS:
+        raise InputError(f"the certificate has format version {version!r:.40}; this release reads 1 and 2")
+    if version == 1 and (newer := sorted(document.keys() & {"anchor", "proves"})):
+        raise InputError(f"the certificate has format version 1, which has no `{newer[0]}`")
+    if version == 2 and document.get("proves") is None:
+        raise InputError("the certificate has format version 2, and lacks `proves`")
 
 
 def _convert(wanted: Any, value: Any) -> Any:

@@ -27,6 +27,7 @@ class Content:
 
 
 CERTIFICATE = Content("a certificate", ".json", b'"digest"')
+STEPS = Content("the steps of a proof", ".json", b'"transcript"')
 JUNIT = Content("a JUnit report", ".xml", b"<testsuite")
 TABLE = Content("a table", ".csv", b"beta,log_z")
 FITTED = Content("a fitted model", ".json", b'"kind"')

@@ -71,7 +71,7 @@ def step(take: Callable[Concatenate[Goal, Arguments], Result]) -> Callable[Conca
     @functools.wraps(take)
     def taken(goal: Goal, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         goal.budget.poll()
-        entry = {"step": take.__name__, "goal": goal, "arguments": arguments, "options": options}
+        entry = {"step": take.__name__, "function": take, "goal": goal, "arguments": arguments, "options": options}
         if goal._log is not None:
             goal._log.append(entry)
         try:

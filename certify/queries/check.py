@@ -15,6 +15,7 @@ from certify.kernel.model.instance import Instance
 from certify.kernel.questions.log_z import LogZ
 from certify.queries.provenance import rules_in
 from certify.queries.session import Session
+from certify.queries.stated import certificate_for
 from certify.scheduler.choice import Choice, names_of
 from certify.solvers.ledger import Ledger
 
@@ -81,7 +82,7 @@ def _result(session: Session, ledger: Ledger) -> Result:
         methods=_methods(ledger),
         rules={"lower": rules_in(ledger.lower.proof, "lower"), "upper": rules_in(ledger.upper.proof, "upper")},
         claims=[(claim, claim.verdict(bounds.lower, bounds.upper)) for claim in instance.claims],
-        certificate=Certificate.of(instance, LogZ(ledger.proofs)),
+        certificate=certificate_for(instance, LogZ(ledger.proofs), bounds),
         instance=instance if instance.anchor is None else replace(instance, anchor=None),
         seconds=session.budget.now() - session.started,
         notes=session.all_notes(),

@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from certify.certificate import Certificate
 from certify.errors import InputError
 from certify.formats.objects import as_instance
 from certify.kernel.bounds import Bounds
@@ -19,6 +18,7 @@ from certify.kernel.proof import Proof
 from certify.kernel.questions.question import Answer, DerivedQuestion, Question
 from certify.machine import here
 from certify.queries.limits import bytes_for_work, require_limits
+from certify.queries.stated import certificate_for
 from certify.scheduler.advice import Advisor
 from certify.scheduler.choice import Choice, Side, names_of
 from certify.scheduler.lanes import Job, Lanes, Work
@@ -139,7 +139,7 @@ class Session:
         return tuple(dict.fromkeys(self.notes + self.advisor.on_failures(self.setbacks, self.lanes.ran_out_of_memory)))
 
     def finished(self, statement: Question, answer: SomeAnswer) -> SomeAnswer:
-        certificate = Certificate.of(self.instance, statement)
+        certificate = certificate_for(self.instance, statement, answer)
         return self.returned(replace(answer, certificate=certificate, notes=self.all_notes()))
 
     def returned(self, result: Some) -> Some:
@@ -149,4 +149,5 @@ class Session:
 
 
 def outcome(ledger: Ledger) -> Proved:
-    return ledger.proofs, ledger.bounds
+    bounds = ledger.bounds  # first, so that the proofs reach them even if a better one comes in
+    return ledger.proofs, bounds

@@ -20,6 +20,7 @@ from certify.kernel.model.instance import Instance
 from certify.kernel.proof import Proof
 from certify.kernel.questions.log_z import LogZ
 from certify.queries.session import Session
+from certify.queries.stated import certificate_for
 from certify.rules.sdp import Sdp
 from certify.rules.truncation import Truncation
 from certify.solvers import guarantees
@@ -86,7 +87,7 @@ def _theorems(session: Session) -> Theorems:
         bounds.upper,
         theorems=found,
         proofs=proofs,
-        certificate=Certificate.of(instance, LogZ(proofs)),
+        certificate=certificate_for(instance, LogZ(proofs), bounds),
         instance=instance,
         notes=(*notes, *session.all_notes()),
     )

@@ -2,19 +2,25 @@
 
 import os
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from certify.certificate import Certificate
 from certify.errors import InputError, OutOfTime, Rejected, TooLarge
+from certify.files import require_apart, require_writable, write_atomically
 from certify.formats.objects import as_instance
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import GIGABYTE, Budget
 from certify.kernel.model.claims import Claim, Verdict
 from certify.kernel.model.instance import Instance, Reading
+from certify.kernel.proof import check_all
 from certify.machine import here
 from certify.queries.limits import bytes_for_work
+from certify.queries.stated import require_reached
+from certify.queries.transcript import Transcript
 
 MAX_CERTIFICATE_BYTES = 250_000_000
 TIME_LIMIT = 3600.0
@@ -36,17 +42,27 @@ def verify(
     *,
     memory: float = 2.0,
     time_limit: float = TIME_LIMIT,
+    steps: str | os.PathLike[str] | None = None,
 ) -> Any:
     """What the certificate proves about exactly this model; for log Z, a `Verified`.
 
     The certificate is an object, its bytes, or a path. InputError means unreadable, and Rejected means that nothing is
-    proved: the certificate is wrong or, if the error is also an Unfinished, could not be checked.
+    proved: the certificate is wrong or, if the error is also an Unfinished, could not be checked. The steps that
+    the kernel takes for log Z are written to the file `steps`.
     """
     started = here().clock.now()
     if isinstance(certificate, Certificate):
         certificate = certificate.encode()  # so that only its data counts, whatever objects it was built from
     read = _decoded(certificate, memory) if isinstance(certificate, bytes) else read_certificate(certificate, memory)
-    return answer_of(read, as_instance(model), memory, time_limit, started)
+    instance = as_instance(model)
+    if steps is not None:
+        require_apart([steps], [path for path in (model, certificate) if isinstance(path, str | os.PathLike)])
+        require_writable(steps)
+        require_steps(read)
+    answer = answer_of(read, instance, memory, time_limit, started)
+    if steps is not None:
+        write_atomically(steps, steps_of(read, instance, memory, time_limit, started))
+    return answer
 
 
 def answer_of(certificate: Certificate, instance: Instance, memory: float, time_limit: float, started: float) -> Any:
@@ -56,14 +72,34 @@ def answer_of(certificate: Certificate, instance: Instance, memory: float, time_
             "the certificate is for another model: it was made with other options. "
             f"If that is the model you mean, {'; and '.join(changes)}"
         )
-    try:
-        answer = certificate.check(instance, Budget(started + time_limit, bytes_for_work(memory, instance.whole)))
-    except OutOfTime:
-        raise TooLarge(f"checking the certificate takes more than the --time-limit of {time_limit:g} s") from None
+    with _limited(instance, memory, time_limit, started) as budget:
+        answer = certificate.check(instance, budget)
+    require_reached(certificate, answer)
     if not isinstance(answer, Bounds):
         return answer
     claims = [(claim, claim.verdict(answer.lower, answer.upper)) for claim in instance.claims]
     return Verified(answer.lower, answer.upper, claims=claims)
+
+
+def require_steps(certificate: Certificate) -> None:
+    if certificate.about != "log-z":
+        raise InputError(f"steps are written only for log Z, and this certificate is about {certificate.about}")
+
+
+def steps_of(certificate: Certificate, instance: Instance, memory: float, time_limit: float, started: float) -> bytes:
+    """The proofs of an accepted certificate are checked once more, so that the transcript has no part in the answer."""
+    model, proofs = certificate.applied_to(instance).model, cast(Any, certificate.statement).proofs
+    with _limited(instance, memory, time_limit, started) as budget:
+        check_all(model, proofs, budget, transcript := Transcript())
+    return transcript.encode(certificate.digest)
+
+
+@contextmanager
+def _limited(instance: Instance, memory: float, time_limit: float, started: float) -> Iterator[Budget]:
+    try:
+        yield Budget(started + time_limit, bytes_for_work(memory, instance.whole))
+    except OutOfTime:
+        raise TooLarge(f"checking the certificate takes more than the --time-limit of {time_limit:g} s") from None
 
 
 def _changes(made_with: Reading, instance: Instance) -> list[str]:

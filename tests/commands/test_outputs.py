@@ -44,6 +44,8 @@ def refused(cli, folder, monkeypatch):
         "check m.uai -o m.uai.evid",
         "marginals a.json -o a.json",
         "map a.json -o a.json",
+        "verify a.json b.json --steps a.json",
+        "verify a.json b.json --steps b.json",
         "count m.uai -o m.uai",
         "likelihood a.json spins.csv -o spins.csv",
         "tail a.json --weights weights.csv --at-least 1 -o weights.csv",

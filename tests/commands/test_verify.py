@@ -80,7 +80,10 @@ def test_a_certificate_whose_proofs_were_deleted_does_not_pass(cli, saved, folde
     path = saved(STRONG | {"claims": claims})
     assert cli("check", path, "-o", "cert").status == 0
     edit(folder / "cert", statement={"about": "log-z", "proofs": []})
-    run = cli("verify", path, "cert")
+    assert cli("verify", path, "cert").status == 1
+    older = json.loads((folder / "cert").read_text()) | {"version": 1}
+    del older["proves"]
+    run = cli("verify", path, saved(older, "older"))
     assert (run.status, "holds no proof" in run.out) == (3, True)
 
 

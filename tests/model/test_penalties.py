@@ -141,7 +141,7 @@ def test_every_answer_is_true_whatever_the_anchor(case):
     statements += [LogZ(proofs), Map(np.array(random.choice(states))[instance.held < 0], tree)]
     statements += [Marginals(np.empty(0, np.int64), tree), Marginals(np.empty(0, np.int64), cutoffs=np.full(n, 1e-9))]
     for statement in statements:
-        certificate = Certificate.decode(Certificate.of(instance, statement).encode())
+        certificate = Certificate.decode(Certificate.of(instance, statement, {}).encode())
         assert_true(truth, statement, certificate.check(replace(instance, anchor=None), Budget()))
 
 
@@ -289,4 +289,4 @@ def test_a_bad_anchor_is_rejected(state, reason):
     tables = [{"scope": [0], "table": [1, 0]}, {"scope": [1], "log_table": [0, -1e30]}]
     instance = certify.load({"kind": "factors", "states": [2, 2], "factors": tables})
     with pytest.raises(Rejected, match=reason):
-        certify.verify(instance, Certificate.of(replace(instance, anchor=Anchor(np.array(state))), LogZ([])))
+        certify.verify(instance, Certificate.of(replace(instance, anchor=Anchor(np.array(state))), LogZ([]), {}))

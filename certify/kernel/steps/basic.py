@@ -13,12 +13,14 @@ from certify.kernel.goal import Goal, step
 from certify.kernel.model import FactorGraph, Ising
 
 
+@step
 def on_spins(goal: Goal) -> tuple[Goal, Ising]:
     if (spins := goal.model.as_ising) is None:
         raise Rejected("the rule is for binary pairwise models without zeros")
     return goal._viewed(spins), spins
 
 
+@step
 def on_tables(goal: Goal) -> tuple[Goal, FactorGraph]:
     return goal._viewed(tables := goal.model.as_factors), tables
 
