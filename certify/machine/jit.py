@@ -46,6 +46,15 @@ def lean_inner(function: Function) -> Any:
     return inner(function, _nrt=False)
 
 
+def checked_kernel(function: Function) -> Any:
+    """A lean one in which an index out of range raises IndexError. A negative index still counts from the end."""
+    return kernel(function, _nrt=False, boundscheck=True)
+
+
+def checked_inner(function: Function) -> Any:
+    return inner(function, _nrt=False, boundscheck=True)
+
+
 class _StopsTheClock(event.Listener):
     def on_start(self, compilation: Any) -> None:
         if isinstance(compilation.data["dispatcher"]._cache, Store):

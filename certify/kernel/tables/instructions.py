@@ -1,0 +1,230 @@
+"""What the table machine can do. proofs/steps/tables.md proves each instruction, and its charge."""
+
+import numpy as np
+
+from certify.arrays import Floats, Ints
+from certify.errors import Rejected, TooLarge
+from certify.kernel.arithmetic.compiled import exp_normal, log_normal
+from certify.kernel.tables.pool import (
+    NOT_ABOVE,
+    NOT_BELOW,
+    ODD,
+    REMOVED,
+    WORK,
+    Pool,
+    charge,
+    created,
+    free,
+    measure,
+    spread,
+    taken,
+    variable_of,
+    width_of,
+)
+from certify.machine.jit import checked_inner
+
+FULL_WEIGHT = 2**40
+"""Hölder weights are whole numbers, in units of one over this."""
+
+WHOLE = 2**44
+"""Probabilities are whole multiples of one over this, so that they add up exactly."""
+
+LEAST_EXPONENT = -300.0
+LONGEST_SUM = 2**34
+
+EXACTLY_ODD = -1
+"""A table that changes sign with its first variable, a spin. Once it has dropped a variable it only bounds such a
+function, and that is of use only until the next removal. Its mark is then 1 + the number of removals so far."""
+
+
+@checked_inner
+def _oddness(pool: Pool, table: int) -> int:
+    mark = pool.registers[table, ODD]
+    return mark if mark in (EXACTLY_ODD, 1 + pool.counts[REMOVED]) else 0
+
+
+@checked_inner
+def add(pool: Pool, total: int, scope: Ints, tables: Ints) -> None:
+    """Replace tables by their sum, on a scope that covers theirs."""
+    result, span, odd = created(pool, total, scope).entries, 0.0, EXACTLY_ODD if len(tables) else 0
+    if len(result) * len(tables) > LONGEST_SUM:
+        raise TooLarge("one sum of the proof is too long to be interrupted")
+    pool.counts[WORK] += len(result) * len(tables)
+    for i in range(len(result) if len(tables) == 0 else 0):
+        result[i] = 0.0
+    for k in range(len(tables)):
+        if tables[k] == total:
+            raise Rejected("a table is added to itself")
+        term = taken(pool, tables[k])
+        spread(pool, result, scope, term.entries, term.scope, k > 0)
+        mark = _oddness(pool, tables[k])
+        odd = max(odd, mark) if odd != 0 and mark != 0 and term.scope[0] == scope[0] else 0
+        span += pool.spans[tables[k]]
+        free(pool, term)
+    measure(pool, total)
+    pool.registers[total, ODD] = odd
+    charge(pool, max(len(tables) - 1, 0), span)
+
+
+@checked_inner
+def shift(pool: Pool, plus: int, minus: int, scope: Ints, numbers: Floats) -> None:
+    """Add any table, and its negative. A zero has no negative, and is refused as a +∞."""
+    first, second = created(pool, plus, scope).entries, created(pool, minus, scope).entries
+    for i in range(len(first)):
+        first[i], second[i] = numbers[i], -numbers[i]
+    measure(pool, plus)
+    measure(pool, minus)
+
+
+@checked_inner
+def peel(pool: Pool, table: int, rest: int, anchor: int) -> None:
+    """Split off the table's value with its first variable, a spin, at −1 or +1; or with the anchor 0, their mean."""
+    if not (width_of(pool, table) > 0 and pool.states[variable_of(pool, table, 0)] == 2):
+        raise Rejected("only a spin can be peeled")
+    _, scope, entries = old = taken(pool, table)
+    span, half = pool.spans[table], len(entries) // 2
+    part, common = created(pool, table, scope).entries, created(pool, rest, scope[1:]).entries
+    minus, plus, part_minus, part_plus = entries[:half], entries[half:], part[:half], part[half:]
+    for i in range(len(common)):
+        p, q = minus[i], plus[i]
+        common[i] = p if anchor < 0 else q if anchor > 0 else (p + q) / 2
+        part_minus[i] = 0.0 if anchor < 0 else p - q if anchor > 0 else (p - q) / 2
+        part_plus[i] = q - p if anchor < 0 else 0.0 if anchor > 0 else (q - p) / 2
+    free(pool, old)
+    measure(pool, table)
+    measure(pool, rest)
+    pool.registers[table, ODD] = EXACTLY_ODD if anchor == 0 else 0
+    charge(pool, 2, span)
+
+
+@checked_inner
+def drop(pool: Pool, table: int, variable: int, side: int) -> None:
+    """Replace a table by its maximum over one variable, or with a `side` below 0 by its minimum."""
+    _, scope, entries = old = taken(pool, table)
+    odd, others, count, run = _oddness(pool, table), pool.scratch[:32], 0, 1
+    for v in scope:
+        if v == variable:
+            run = 1
+        else:
+            others[count], count, run = v, count + 1, run * pool.states[v]
+    if not count < len(scope):
+        raise Rejected("a table drops a variable that it does not have")
+    result, states = created(pool, table, others[:count]).entries, pool.states[variable]
+    for start in range(0, len(result), run):
+        for state in range(states):
+            source = start * states + state * run
+            for i in range(run):
+                entry, best = entries[np.uint64(source + i)], result[np.uint64(start + i)]
+                result[np.uint64(start + i)] = entry if state == 0 or (entry > best) == (side >= 0) else best
+    if odd != 0 and variable != scope[0]:
+        pool.registers[table, ODD] = 1 + pool.counts[REMOVED]
+    free(pool, old)
+    measure(pool, table)
+    pool.counts[NOT_BELOW if side >= 0 else NOT_ABOVE] = 1
+
+
+@checked_inner
+def sum_out(pool: Pool, weights: Ints, tables: Ints) -> None:
+    """Remove the first variable of these tables: exactly if there is one, and otherwise by Hölder's inequality."""
+    variable, covered = _first_variable(pool, tables[0]), 0
+    if not len(tables) < 2**22:
+        raise Rejected("a variable is in too many tables")
+    for k in range(len(tables)):
+        if _first_variable(pool, tables[k]) != variable:
+            raise Rejected("the tables of a sum must begin with one variable")
+        if not 0 < weights[k] <= FULL_WEIGHT:
+            raise Rejected("a weight must be above 0 and at most 1")
+        _, scope, entries = old = taken(pool, tables[k])
+        odd, span = len(tables) == 1 and _oddness(pool, tables[k]) != 0, pool.spans[tables[k]]
+        _power_sum(entries, weights[k] / FULL_WEIGHT, odd, created(pool, tables[k], scope[1:]).entries)
+        free(pool, old)
+        measure(pool, tables[k])
+        charge(pool, 1, span + 20 * pool.states[variable])
+        covered += weights[k]
+    if not covered >= FULL_WEIGHT:
+        raise Rejected("the weights of a variable must add up to 1")
+    pool.counts[NOT_BELOW] |= len(tables) > 1
+    _remove(pool, variable)
+
+
+@checked_inner
+def _power_sum(entries: Floats, weight: float, odd: bool, result: Floats) -> None:
+    """weight·ln Σ exp(entry / weight) over the first variable. Of an odd table, only the larger entry counts."""
+    size, scale = len(result), 1 / weight
+    totals = entries[:size]  # the first row is overwritten as it is used
+    for i in range(len(result)):
+        result[i] = 0.0 if odd else -np.inf
+    for start in range(0, len(entries), size):
+        row = entries[start : start + size]
+        for i in range(len(result)):
+            result[i] = row[i] if row[i] > result[i] else result[i]
+    for start in range(0, size if odd else len(entries), size):
+        row = entries[start : start + size]
+        for i in range(len(result)):
+            exponent = -2 * result[i] if odd else (row[i] - result[i]) * scale  # NaN only where the result is −∞
+            term = exp_normal(exponent if exponent > LEAST_EXPONENT else LEAST_EXPONENT)
+            totals[i] = term + (1.0 if odd else totals[i] if start > 0 else 0.0)
+    for i in range(len(result)):
+        result[i] += weight * log_normal(totals[i])
+
+
+@checked_inner
+def average(pool: Pool, entropy: int, law_scope: Ints, law: Floats, tables: Ints) -> None:
+    """Remove the law's last variable by Gibbs' inequality. Each table begins with it, and covers the law's scope."""
+    surprises = created(pool, entropy, law_scope[:-1]).entries
+    variable = law_scope[-1]
+    if not (0 <= variable < len(pool.states) and not _among(variable, law_scope[:-1])):
+        raise Rejected("a law has a bad variable")
+    states = pool.states[variable]
+    for context in range(len(surprises)):
+        total, surprises[context] = 0.0, 0.0
+        for place in range(context * states, (context + 1) * states):
+            chance = law[place]
+            if not (0 <= chance <= 1 - total and chance * WHOLE == np.floor(chance * WHOLE)):
+                raise Rejected("a law is not one")
+            total += chance
+            surprises[context] -= chance * log_normal(chance) if chance > 0 else 0.0
+        if total != 1:
+            raise Rejected("a law is not one")
+    measure(pool, entropy)
+    charge(pool, states + 13, pool.spans[entropy])
+    for table in tables:
+        if _first_variable(pool, table) != variable:
+            raise Rejected("the tables of a mean must begin with its variable")
+        _, scope, entries = old = taken(pool, table)
+        spread(pool, created(pool, table, scope).entries, scope, law, law_scope, False)
+        _, _, chances = spread_law = taken(pool, table)
+        span, result = pool.spans[table], created(pool, table, scope[1:]).entries
+        for start in range(0, len(entries), len(result)):
+            row, weights = entries[start : start + len(result)], chances[start : start + len(result)]
+            for i in range(len(result)):
+                result[i] = (result[i] if start > 0 else 0.0) + (weights[i] * row[i] if weights[i] > 0 else 0.0)
+        free(pool, old)
+        free(pool, spread_law)
+        measure(pool, table)
+        charge(pool, states, span)
+    pool.counts[NOT_ABOVE] = 1
+    _remove(pool, variable)
+
+
+@checked_inner
+def _among(variable: int, scope: Ints) -> bool:
+    found = False
+    for v in scope:
+        found |= v == variable
+    return found
+
+
+@checked_inner
+def _first_variable(pool: Pool, table: int) -> int:
+    if not width_of(pool, table) > 0:
+        raise Rejected("a table has no variable to remove")
+    return variable_of(pool, table, 0)
+
+
+@checked_inner
+def _remove(pool: Pool, variable: int) -> None:
+    if pool.holders[variable] != 0:
+        raise Rejected("a variable is removed while a table still has it")
+    pool.holders[variable] = -1
+    pool.counts[REMOVED] += 1

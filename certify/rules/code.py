@@ -1,0 +1,47 @@
+"""Writing many instructions for the table machine at once."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from certify.arrays import Ints, runs, starts_of
+from certify.kernel.tables.machine import HEADER
+
+Lists = tuple[Ints, Ints]
+"""A length for each instruction, and the items end to end."""
+
+
+class Code:
+    """Instructions are performed in the order of their times, and those of one time as they were written."""
+
+    def __init__(self) -> None:
+        self._times: list[Ints] = []
+        self._lengths: list[Ints] = []
+        self._words: list[Ints] = []
+
+    def write(
+        self,
+        times: Ints,
+        kind: int,
+        a: ArrayLike = 0,
+        b: ArrayLike = 0,
+        c: ArrayLike = 0,
+        first: Lists | None = None,
+        second: Lists | None = None,
+    ) -> None:
+        """One instruction for each of the times. proofs/steps/tables.md says what the operands of each kind are."""
+        none = np.zeros(len(times), np.int64), np.empty(0, np.int64)
+        (firsts, first_items), (seconds, second_items) = first or none, second or none
+        lengths = HEADER + firsts + seconds
+        starts = starts_of(lengths)
+        words = np.empty(starts[-1], np.int64)
+        for place, operand in enumerate((kind, a, b, c, firsts, seconds)):
+            words[starts[:-1] + place] = operand
+        words[runs(starts[:-1] + HEADER, firsts)] = first_items
+        words[runs(starts[:-1] + HEADER + firsts, seconds)] = second_items
+        self._times.append(times)
+        self._lengths.append(lengths)
+        self._words.append(words)
+
+    def words(self) -> Ints:
+        order, lengths = np.argsort(np.concatenate(self._times), kind="stable"), np.concatenate(self._lengths)
+        return np.concatenate(self._words)[runs(starts_of(lengths)[order], lengths[order])]
