@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.harness import parser, print_table
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising
-from certify.kernel.passes.squares import lifted
+from certify.kernel.steps.squares import lifted
 from certify.solvers.estimates import logdet_means, sum_product
 from certify.solvers.relaxations.core import enumerate_moments
 

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from certify.errors import InputError
 from certify.kernel.arithmetic import scalar
 from certify.kernel.arithmetic.scalar import hull, real
-from certify.papers import functions
+from certify.papers import functions, reals
 
 Number: TypeAlias = Any
 """A Fraction for as long as a value is known exactly, and a `Real` from then on."""
@@ -54,9 +54,9 @@ OPERATIONS: dict[str, tuple[Callable[..., Number], *tuple[str | None, ...]]] = {
     "exp": (scalar.exp, "exp(x)"),
     "log": (scalar.log, "1/x"),
     "sin": (functions.sin, "cos(x)"),
-    "asin": (scalar.asin, "1/sqrt(1-x^2)"),
-    "atan": (scalar.atan, "1/(1+x^2)"),
-    "erf": (scalar.erf, "2/sqrt(pi)*exp(-x^2)"),
+    "asin": (reals.asin, "1/sqrt(1-x^2)"),
+    "atan": (reals.atan, "1/(1+x^2)"),
+    "erf": (reals.erf, "2/sqrt(pi)*exp(-x^2)"),
     "Phi": (scalar.normal_cdf, "phi(x)"),
     "Hbits": (functions.spin_bits, "-atanh(x)/log(2)"),
     "h": (functions.sharp_entropy, None),

@@ -4,7 +4,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from certify.errors import InputError
-from certify.kernel.arithmetic.scalar import Real, precision, to_decimals
+from certify.kernel.arithmetic.scalar import Real, precision
+from certify.papers.reals import to_decimals
 
 PROVED, TESTED, REFUTED, UNDECIDED = "proved", "tested", "refuted", "undecided"
 CORRECTED, CORRECTED_TESTED = "proved after correction", "tested after correction"

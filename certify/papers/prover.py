@@ -13,10 +13,11 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from certify.errors import InputError
-from certify.kernel.arithmetic.scalar import Real, current_bits, hull, real, to_decimals
+from certify.kernel.arithmetic.scalar import Real, current_bits, hull, real
 from certify.papers.expressions import Node, Number, evaluate, number, parse, parse_chain, spelled, variable
 from certify.papers.functions import meet
 from certify.papers.outcomes import DIGITS, PROVED, REFUTED, UNDECIDED, Outcome, bracket, working_precision
+from certify.papers.reals import to_decimals
 
 Span: TypeAlias = tuple[Number, Number]  # two Fractions, or an infinite float
 Box: TypeAlias = dict[str, Span]

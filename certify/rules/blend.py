@@ -1,23 +1,11 @@
-"""log Z is convex in the energy, so upper bounds for two energies give one for their mean. See proofs/blend.md."""
-
-import math
-from dataclasses import replace
-
-import numpy as np
+"""log Z is convex, so upper bounds for two energies give one for their mean. See proofs/rules/blend.md."""
 
 from certify.arrays import Floats
-from certify.errors import require
-from certify.kernel.arguments import require_length
-from certify.kernel.arithmetic.floats import magnitude
-from certify.kernel.arithmetic.intervals import Interval
-from certify.kernel.bounds import ZERO, Bounds
-from certify.kernel.budget import Budget
 from certify.kernel.goal import Goal
-from certify.kernel.model import Ising, Model
-from certify.kernel.model.terms import require_moderate
-from certify.kernel.proof import Proof, check_all
+from certify.kernel.model import Model
+from certify.kernel.proof import Proof
 from certify.kernel.steps.basic import on_spins
-from certify.rules.rule import Rule
+from certify.rules.rule import Rule, prove_all
 
 
 class Blend(Rule, frozen=True, tag="blend"):
@@ -29,29 +17,7 @@ class Blend(Rule, frozen=True, tag="blend"):
     def view(self, goal: Goal) -> tuple[Goal, Model]:
         return (goal, goal.model) if goal.model.as_ising is None else on_spins(goal)
 
-    def bound(self, model: Model, budget: Budget) -> Bounds:
-        require(0 < self.share < 1, "the share must lie strictly between 0 and 1")
-        one, other = ends_of(model, self.share, self.shift)
-        first, second = check_all(one, self.first, budget).upper, check_all(other, self.second, budget).upper
-        if -math.inf in (first, second):
-            return ZERO
-        share = Interval.of(self.share)
-        return Bounds(upper=float((share * first + (1 - share) * second).hi))
+    def steps(self, goal: Goal, model: Model) -> None:
+        from certify.kernel.paper_steps.convexity import blend
 
-
-def ends_of(model: Model, share: float, shift: Floats) -> tuple[Model, Model]:
-    """Their slack is for this step alone. A shift is laid out like the couplings and fields, or the tables."""
-    return _moved(model, (1 - Interval.of(share)) * shift), _moved(model, Interval.of(-share) * shift)
-
-
-def _moved(model: Model, step: Interval) -> Model:
-    terms = np.concatenate((model.couplings, model.fields)) if isinstance(model, Ising) else model.values
-    require_length(step.lo, len(terms), "shift")
-    finite = terms > -np.inf
-    moved = step + np.where(finite, terms, 0.0)
-    terms, slack = np.where(finite, moved.mid, -np.inf), magnitude(moved.radius)
-    require_moderate(moved.mid, slack)
-    if isinstance(model, Ising):
-        couplings, fields = np.split(terms, [len(model.pairs)])
-        return Ising.of_terms(model.n, model.pairs, couplings, np.arange(model.n), fields, [model.offset], slack)
-    return replace(model, values=terms, slack=slack)
+        blend(goal, self.share, self.shift, lambda k, case: prove_all(case, (self.first, self.second)[k]))

@@ -1,68 +1,16 @@
-"""Among spins that can be exchanged, only the number that point up matters. See proofs/counting.md."""
+"""Among spins that can be exchanged, only the number that point up matters. See proofs/rules/counting.md."""
 
-import numpy as np
-
-from certify.arrays import Floats, Ints, runs
-from certify.kernel.arguments import require_length
-from certify.kernel.arithmetic.elementary import log
-from certify.kernel.arithmetic.floats import gamma, magnitude, rounding_error, sum_up
-from certify.kernel.arithmetic.intervals import Interval
-from certify.kernel.bounds import Bounds
-from certify.kernel.budget import Budget
-from certify.kernel.model import FactorGraph, Ising
-from certify.kernel.proof import Proof, check_all
-from certify.rules.rule import IsingRule
-
-BYTES_PER_ENTRY = 112
-"""Most of it goes on the intervals of the trivial bound."""
+from certify.arrays import Ints
+from certify.kernel.goal import Goal
+from certify.kernel.model import Ising
+from certify.kernel.proof import Proof
+from certify.kernel.steps.symmetry import count
+from certify.rules.rule import IsingRule, prove_all
 
 
 class Counting(IsingRule, frozen=True, tag="counting"):
     classes: Ints  # of each spin
     proofs: list[Proof]
 
-    def bound(self, model: Ising, budget: Budget) -> Bounds:
-        return check_all(counted(model, self.classes, budget), self.proofs, budget)
-
-
-def counted(model: Ising, classes: Ints, budget: Budget) -> FactorGraph:
-    """A model with the same Z whose variables are the counts. Its slack pays for all that is not exchangeable."""
-    require_length(classes, model.n, "classes")
-    _, leaders, classes, sizes = np.unique(classes, return_index=True, return_inverse=True, return_counts=True)
-    ends = np.sort(classes[model.pairs])
-    _, first, block, listed = np.unique(
-        ends[:, 0] * len(sizes) + ends[:, 1], return_index=True, return_inverse=True, return_counts=True
-    )
-    # Every spin gets the field of the first in its class, and every pair the coupling of the first in its block.
-    (a, b), fields, couplings = ends[first].T, model.fields[leaders], model.couplings[first]
-    missing = np.where(a == b, sizes[a] * (sizes[a] - 1) // 2, sizes[a] * sizes[b]) - listed
-    changes = (
-        Interval.of(model.fields) - fields[classes],
-        Interval.of(model.couplings) - couplings[block],
-        Interval.of(couplings) * missing,
-    )
-
-    owner, ups = np.repeat(np.arange(len(sizes)), sizes + 1), runs(0 * sizes, sizes + 1)
-    size, inner = sizes[owner], np.bincount(a[a == b], couplings[a == b], len(sizes))
-    spin, factorials = 2 * ups - size, _log_factorials(int(sizes.max(initial=0)))
-    singles = factorials[size] - factorials[ups] - factorials[size - ups]
-    singles += Interval.of(fields[owner]) * spin + Interval.of(inner[owner]) * ((spin * spin - size) // 2)
-
-    a, b, couplings = a[a != b], b[a != b], couplings[a != b]
-    entries = (sizes[a] + 1) * (sizes[b] + 1)
-    budget.demand(memory=BYTES_PER_ENTRY * float(entries.sum()))
-    rows, columns = np.repeat(sizes[a], entries), np.repeat(sizes[b], entries)
-    row, column = np.divmod(runs(0 * entries, entries), columns + 1)
-    doubles: Floats = np.repeat(couplings, entries) * ((2 * row - rows) * (2 * column - columns))
-
-    errors = magnitude(singles.radius), rounding_error(couplings * (sizes[a] * sizes[b]))
-    slack = sum_up(*errors, *(magnitude(change.largest) for change in changes))
-    arities = np.repeat([1, 2], [len(sizes), len(a)])
-    scopes = np.concatenate((np.arange(len(sizes)), np.column_stack((a, b)).ravel()))
-    return FactorGraph.of_logs(sizes + 1, arities, scopes, np.concatenate((singles.mid, doubles)), model.offset, slack)
-
-
-def _log_factorials(most: int) -> Interval:
-    """ln 0!, …, ln most!. The terms are not negative, so each running sum has a small relative error."""
-    logs = log(np.maximum(np.arange(most + 1), 1)).clip(0.0, np.inf)
-    return Interval(np.cumsum(logs.lo), np.cumsum(logs.hi)) / Interval.around(1.0, gamma(most))
+    def steps(self, goal: Goal, model: Ising) -> None:
+        prove_all(count(goal, self.classes), self.proofs)

@@ -1,4 +1,4 @@
-"""Any law of independent variables gives a lower bound: its entropy plus its mean energy. See proofs/rules/mean-field.md."""
+"""Independent variables give a lower bound: their entropy plus their mean energy. See proofs/rules/mean-field.md."""
 
 import numpy as np
 

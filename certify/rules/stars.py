@@ -1,22 +1,20 @@
-"""Sum out spins with few legs, and replace what each leaves by couplings that lie above it. See proofs/stars.md."""
+"""Sum out spins with few legs, and put couplings above what each leaves. See proofs/rules/stars.md."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from certify.arrays import Floats, Ints
+from certify.arrays import Floats, Ints, starts_of
 from certify.errors import require
 from certify.kernel.arguments import require_distinct, require_length
-from certify.kernel.arithmetic.elementary import log_2cosh
-from certify.kernel.arithmetic.intervals import product
-from certify.kernel.bounds import Bounds
-from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import Ising
-from certify.kernel.passes.squares import lifted
-from certify.kernel.proof import Proof, check
+from certify.kernel.proof import Proof
+from certify.kernel.steps.local import MOST_TIPS, recouple, tip_states
+from certify.kernel.steps.squares import lifted
 from certify.rules.rule import IsingRule
 
-MOST_LEGS = 10
+MOST_LEGS = MOST_TIPS
 """A spin has a leg for each coupling, and one for its field unless that is 0."""
 
 
@@ -25,15 +23,17 @@ class Stars(IsingRule, frozen=True, tag="stars"):
     couplings: Floats  # for each pair of legs of each star, in the order of `split`
     proof: Proof  # about the `majorised` model
 
-    def bound(self, model: Ising, budget: Budget) -> Bounds:
-        budget.demand(memory=32.0 * model.n**2 + 128.0 * len(model.pairs) + 200.0 * 2**MOST_LEGS * len(self.spins))
-        return Bounds(upper=check(majorised(model, self.spins, self.couplings), self.proof, budget).upper)
+    def steps(self, goal: Goal, model: Ising) -> None:
+        goal.budget.demand(memory=32.0 * model.n**2 + 128.0 * len(model.pairs) + 200.0 * 2**MOST_LEGS * len(self.spins))
+        self.proof.prove(majorised(goal, model, self.spins, self.couplings))
 
 
 @dataclass(frozen=True)
 class Group:
     """The stars that have k legs, by ascending spin. Legs ascend too, and the field's is last."""
 
+    centres: Ints
+    tips: Ints  # (stars, k), in the numbering of the whole model
     strengths: Floats  # (stars, k)
     pairs: Ints  # (stars, pairs of legs, 2): their tips, in the numbering of the spins that stay
     states: Floats  # (2ᵏ⁻¹, k): the states of the tips, up to flipping all of them
@@ -51,26 +51,20 @@ def split(model: Ising, spins: Ints) -> tuple[Ising, list[Group]]:
     groups = []
     for k in np.unique(legs):
         tips, (a, b) = np.nonzero(rows[legs == k])[1].reshape(-1, k), np.triu_indices(k, 1)
-        states = 1.0 - 2 * (np.arange(2 ** (k - 1))[:, None] >> np.arange(k) & 1)
         strengths, pairs = np.take_along_axis(rows[legs == k], tips, 1), np.stack((tips[:, a], tips[:, b]), axis=2)
-        groups.append(Group(strengths, pairs, states, states[:, a] * states[:, b]))
+        groups.append(Group(spins[legs == k], staying[tips], strengths, pairs, *tip_states(k)))
     rest = matrix[np.ix_(staying, staying)]
     pairs = np.argwhere(np.triu(rest))
     return Ising.of_lifted(len(rest) - 1, pairs, rest[pairs[:, 0], pairs[:, 1]], model.offset), groups
 
 
-def majorised(model: Ising, spins: Ints, couplings: Floats) -> Ising:
-    """A model on the other spins, renumbered in order, whose Z is no smaller."""
-    rest, groups = split(model, spins)
-    require_length(couplings, sum(group.pairs.size // 2 for group in groups), "couplings")
-    pairs, weights = rest.lifted_terms
-    ends, constants, start = [pairs], [np.array([rest.offset])], 0
-    for group in groups:
-        own = couplings[start : start + group.pairs.size // 2].reshape(group.pairs.shape[:2])
-        excess = log_2cosh(product(group.strengths, group.states.T)) - product(own, group.products.T)
-        constants.append(excess.hi.max(axis=1))
-        ends.append(group.pairs.reshape(-1, 2))
-        start += own.size
-    return Ising.of_lifted(
-        rest.n, np.vstack(ends), np.append(weights, couplings), np.concatenate(constants), rest.slack
-    )
+def majorised(goal: Goal, model: Ising, spins: Ints, couplings: Floats) -> Goal:
+    """For a model on the other spins, renumbered in order, whose Z is no smaller."""
+    groups, left = split(model, spins)[1], np.arange(model.n + 1)
+    starts = starts_of([group.pairs.size // 2 for group in groups])
+    require_length(couplings, int(starts[-1]), "couplings")
+    for group, own in zip(groups, np.split(couplings, starts[1:]), strict=False):
+        tips, centres = np.searchsorted(left, group.tips.T), np.searchsorted(left, group.centres)
+        goal = recouple(goal, tips, own.reshape(group.pairs.shape[:2]).T, centres, group.strengths.T, above=True)
+        left = np.delete(left, centres)
+    return goal

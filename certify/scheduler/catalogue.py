@@ -10,7 +10,7 @@ import numpy as np
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising, Model
 from certify.scheduler.choice import RELAXATIONS, Choice, Side
-from certify.solvers import first, hierarchy, incomplete, mini_bucket, potts, rounding, search, structured, trw
+from certify.solvers import first, incomplete, mini_bucket, rounding, search, structured, trw
 from certify.solvers.ledger import Ledger, Solve
 from certify.solvers.relaxations import quadratic, spectral
 
@@ -76,8 +76,12 @@ def solvers_of(model: Model, choice: Choice) -> list[Solver]:
 def _relaxation(method: str, model: Model, choice: Choice) -> Solve:
     solve: Callable[..., None] = _by_scs if choice.solver == "scs" else spectral.solve
     if model.as_ising is None:
+        from certify.solvers import potts  # this and the next load steps that a default run does not rest on
+
         solve = potts.solve
     elif choice.climbs_hierarchy:
+        from certify.solvers import hierarchy
+
         solve = partial(hierarchy.solve, level=choice.level, local=choice.local)
     return partial(solve, method=method, inequalities=choice.inequalities)
 

@@ -4,8 +4,10 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import Ising
-from certify.rules.counting import Counting, counted
+from certify.kernel.steps.symmetry import count
+from certify.rules.counting import Counting
 from certify.solvers import exact
 from certify.solvers.ledger import Ledger
 
@@ -19,7 +21,7 @@ def solve(ledger: Ledger, budget: Budget) -> None:
         return
     classes = exchangeable(model)
     if len(np.unique(classes)) <= WORTHWHILE * model.n:
-        planned = exact.plan(counted(model, classes, budget), budget)
+        planned = exact.plan(count(Goal(model, budget), classes).model, budget)
         if planned is not None:
             ledger.submit("exact", Counting(classes, [planned[0]]))
 

@@ -10,10 +10,10 @@ import numpy as np
 from certify.arrays import Floats, Ints, starts_of
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.encoding import Encoding, entry_states, indicators
+from certify.kernel.paper_steps.encoding import entry_states, indicators
 from certify.kernel.proof import Proof
 from certify.machine import here
-from certify.rules.indicators import Indicators
+from certify.rules.indicators import Encoding, Indicators
 from certify.rules.potts_sdp import PottsSdp
 from certify.rules.sdp import Sdp
 from certify.solvers.descent import Point, Preconditioner, minimise

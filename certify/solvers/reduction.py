@@ -9,12 +9,16 @@ import numpy as np
 
 from certify.arrays import Bools, Ints
 from certify.errors import TooLarge
+from certify.kernel.arithmetic.floats import sum_up
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph, Ising, Model
 from certify.kernel.proof import Proof
+from certify.kernel.steps.basic import on_spins
+from certify.kernel.steps.symmetry import mirror
 from certify.rules.decimate import LEGS, Decimate, decimated
-from certify.rules.twin import Twin, pinned
+from certify.rules.twin import Twin
 from certify.solvers.incidence import Spins
 from certify.solvers.ledger import Ledger
 from certify.solvers.loops import fitted
@@ -62,7 +66,8 @@ def halved(ledger: Ledger) -> Ledger:
         return ledger
     if "halved" not in ledger.memo:
         spin = int(np.bincount(spins.pairs.ravel(), np.repeat(np.abs(spins.couplings), 2)).argmax())
-        ledger.memo["halved"] = InnerLedger(ledger, pinned(spins, spin), lambda proofs: Twin(spin, *proofs))
+        half = mirror(Goal(spins, Budget(memory=np.inf)), spin).model
+        ledger.memo["halved"] = InnerLedger(ledger, half, lambda proofs: Twin(spin, *proofs))
     return ledger.memo["halved"]
 
 
@@ -76,7 +81,8 @@ def _suits_tables(model: Model) -> bool:
 def _without_stars(ledger: Ledger, model: Ising, budget: Budget) -> Ledger:
     n, rounds, model = model.n, list[Ints](), replace(model, slack=0.0)
     while len(rounds) < MOST_ROUNDS and len(spins := _stars(model)) > 0:
-        model = decimated(model, spins, budget)
+        _, smaller = on_spins(decimated(Goal(model, budget), spins))
+        model = replace(smaller, slack=sum_up(model.slack, smaller.slack))
         rounds.append(spins)
     if n - model.n <= WORTHWHILE * n:
         return ledger

@@ -18,7 +18,7 @@ def integral(function, start, end):
 
 
 def test_the_entropy_minorant_is_proved():
-    """The computation that proofs/rounding.md relies on: the gap is positive on all of [0, 10]."""
+    """The computation that proofs/rules/rounding.md relies on: the gap is positive on all of [0, 10]."""
 
     def gap(at):
         u = arb_series([at, 1], prec=5)

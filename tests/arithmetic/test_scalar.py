@@ -14,7 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from certify.kernel.arithmetic import scalar
-from certify.kernel.arithmetic.scalar import exp, hull, pi, precision, real, to_decimals, to_floats
+from certify.kernel.arithmetic.scalar import exp, hull, pi, precision, real, to_floats
+from certify.papers import reals
+from certify.papers.reals import to_decimals
 
 FUNCTIONS = {
     "exp": (arb.exp, -1e6, 1e6),
@@ -68,7 +70,7 @@ def test_the_inputs_on_which_mpmath_misses(digits):
 
 @pytest.mark.parametrize(
     ("function", "x"),
-    [(scalar.log, 0), (scalar.log, hull(-1, 2)), (scalar.sqrt, hull(-1e-300, 1)), (scalar.asin, 1.0000001)]
+    [(scalar.log, 0), (scalar.log, hull(-1, 2)), (scalar.sqrt, hull(-1e-300, 1)), (reals.asin, 1.0000001)]
     + [(real, bad) for bad in (math.nan, "nan", "1e999999999", "two")],
 )
 def test_outside_the_domain(function, x):

@@ -9,13 +9,13 @@ import pytest
 from flint import arb
 
 import certify
-from certify.kernel.arithmetic.scalar import to_decimals
 from certify.papers import findings
 from certify.papers.entries import NOT_DECIDABLE, log_det
 from certify.papers.entries.roundings import truncated_moment
 from certify.papers.expressions import DEFINITIONS
 from certify.papers.instances import NAMED, semidefinite
 from certify.papers.outcomes import Outcome
+from certify.papers.reals import to_decimals
 from tests.papers.arb_values import ball, coin_entropy, normal_cdf, printed_entropy, sharp_entropy
 
 

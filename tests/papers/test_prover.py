@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
-from certify.kernel.arithmetic.scalar import to_decimals
 from certify.papers.expressions import DEFINITIONS, OPERATIONS, evaluate, parse, variable
 from certify.papers.outcomes import working_precision
 from certify.papers.prover import root
+from certify.papers.reals import to_decimals
 from tests.papers.arb_values import ball, coin_entropy, normal_cdf, sharp_entropy
 
 IN_ARB = "exp", "log", "sqrt", "sin", "cos", "tan", "asin", "atan", "sinh", "cosh", "tanh", "atanh", "erf"

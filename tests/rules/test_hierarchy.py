@@ -11,6 +11,7 @@ from msgspec.structs import replace
 import certify
 from certify.errors import Rejected, TooLarge
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.proof import check
 from certify.rules.rule import Trivial
 from certify.rules.sum_of_squares import SumOfSquares
@@ -90,7 +91,7 @@ def test_no_witness_lowers_the_energy_of_any_state(document, seed, size):
     model, random = certify.load(document).model, np.random.default_rng(seed)
     monomials, subsets = random.integers(2**model.n, size=2 + seed % 3), random.integers(model.n, size=3 * (seed % 2))
     polynomials, tables = size * random.standard_normal(len(monomials)), size * random.random(8 * (seed % 2))
-    higher = SumOfSquares(monomials, polynomials, 3, subsets, tables, Trivial()).penalised(model, Budget())
+    higher = SumOfSquares(monomials, polynomials, 3, subsets, tables, Trivial()).penalised(Goal(model, Budget())).model
     for state, weight in oracle.weights(document).items():
         x = 2 * np.array(state) - 1
         terms = [higher.offset, *(higher.fields * x), *(higher.couplings * x[higher.pairs].prod(axis=1))]

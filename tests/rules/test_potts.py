@@ -11,9 +11,8 @@ from msgspec.structs import replace
 import certify
 from certify.errors import Rejected, TooLarge
 from certify.kernel.budget import Budget
-from certify.kernel.passes.encoding import Encoding
 from certify.kernel.proof import check
-from certify.rules.indicators import Indicators
+from certify.rules.indicators import Encoding, Indicators
 from certify.rules.potts_sdp import PottsSdp
 from certify.rules.rule import Trivial
 from certify.solvers import potts

@@ -13,9 +13,12 @@ import certify
 from certify.errors import Rejected, TooLarge
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
+from certify.kernel.paper_steps.gaussian import radius_law
 from certify.kernel.proof import check
-from certify.rules.gaussian import Gaussian, radius_law
-from certify.rules.quadratic import Quadratic, two_point_sums
+from certify.kernel.steps.squares import two_point_sums
+from certify.rules.gaussian import Gaussian
+from certify.rules.quadratic import Quadratic, touching_points
 from certify.rules.rounding import Rounding
 from certify.rules.rule import Trivial
 from certify.rules.sdp import Sdp
@@ -186,7 +189,8 @@ def test_a_star_with_three_legs_is_replaced_exactly():
     star = {"kind": "ising", "n": 4, "couplings": [[0, 1, 0.7], [0, 2, -1.1], [0, 3, 0.4]]}
     x = np.array([[1, 1, 1], [1, 1, -1], [1, -1, 1], [1, -1, -1]])
     couplings = np.log(2 * np.cosh(x @ [0.7, -1.1, 0.4])) @ (x[:, [0, 0, 1]] * x[:, [1, 2, 2]]) / 4
-    model = majorised(certify.load(star).model, ORDER[:1], couplings)
+    whole = certify.load(star).model
+    model = majorised(Goal(whole, Budget()), whole, ORDER[:1], couplings).model
     document = star | {"n": 3, "couplings": [[*p, w] for p, w in zip(model.pairs.tolist(), couplings, strict=True)]}
     assert 0 <= oracle.log_z(document) + model.offset + model.slack - oracle.log_z(star) < 1e-12
 
@@ -203,10 +207,9 @@ def test_an_ising_rule_rejects_other_models():
 
 @pytest.mark.parametrize("xi", [None, 1e-3, 0.7, 5.0])
 @pytest.mark.parametrize("pivot", [1e-3, 0.9, 1, 1.01, 1.5, 4, 50])
-def test_two_point_sums_hold_at_any_touching_point(pivot, xi, monkeypatch):
-    if xi is not None:
-        monkeypatch.setattr("certify.rules.quadratic.touching_points", lambda pivots: xi)
-    bound, root = float(two_point_sums(Interval.of(pivot)).hi), arb(pivot).sqrt()
+def test_two_point_sums_hold_at_any_touching_point(pivot, xi):
+    touching = Interval.of(xi or touching_points(pivot))
+    bound, root = float(two_point_sums(Interval.of(pivot), touching).hi), arb(pivot).sqrt()
     sums = [((-((root + s) ** 2) / 2).exp() + (-((root - s) ** 2) / 2).exp()).log() for s in np.linspace(0, 8, 400)]
     assert all(value <= bound for value in sums)
     assert xi is not None or any(value > bound - 1e-4 for value in sums)

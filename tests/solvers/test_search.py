@@ -12,10 +12,13 @@ import certify
 from certify.certificate import Certificate
 from certify.errors import Rejected
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
+from certify.kernel.paper_steps.convexity import ends_of
 from certify.kernel.proof import check
 from certify.kernel.questions.log_z import LogZ
-from certify.rules.blend import Blend, ends_of
-from certify.rules.counting import Counting, counted
+from certify.kernel.steps.symmetry import count
+from certify.rules.blend import Blend
+from certify.rules.counting import Counting
 from certify.rules.product import Product
 from certify.rules.split import Split
 from certify.solvers import components, counting, exact, mini_bucket, search
@@ -126,7 +129,7 @@ def test_a_blend_is_an_upper_bound_and_is_tight_without_a_shift(document, share,
 def test_any_classes_give_a_true_interval(document, random):
     model = certify.load(document).model
     classes = np.array([random.randint(-1, 2) for _ in range(model.n)], np.int64)
-    bounds = check(model, Counting(classes, exactly(counted(model, classes, Budget()))), Budget())
+    bounds = check(model, Counting(classes, exactly(count(Goal(model, Budget()), classes).model)), Budget())
     assert oracle.contains(bounds, oracle.log_z(document))
 
 

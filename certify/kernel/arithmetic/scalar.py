@@ -10,7 +10,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import cache, wraps
 from typing import Any, TypeAlias
@@ -20,7 +19,7 @@ from mpmath.ctx_iv import MPIntervalContext
 
 Real: TypeAlias = Any
 _GUARD_BITS = 20  # affects the width of a result, never its truth
-_LARGEST_EXPONENT = 100_000  # beyond this, exact conversion to or from decimals is too slow
+LARGEST_EXPONENT = 100_000  # beyond this, exact conversion to or from decimals is too slow
 _bits = ContextVar("bits", default=136)  # each thread has its own precision, about 40 digits at first
 
 
@@ -30,7 +29,7 @@ def real(x: Any) -> Real:
         return +x
     if isinstance(x, float) and not math.isnan(x):
         return _context.make_mpf((libmp.from_float(x),) * 2)
-    if isinstance(x, str) and abs(int(x.lower().partition("e")[2] or 0)) > _LARGEST_EXPONENT:
+    if isinstance(x, str) and abs(int(x.lower().partition("e")[2] or 0)) > LARGEST_EXPONENT:
         raise ValueError("the exponent is too large")
     top, bottom = map(int, (x, 1) if isinstance(x, int) else Fraction(x).as_integer_ratio())
     return _context.make_mpf(tuple(libmp.from_rational(top, bottom, _bits.get(), way) for way in "fc"))
@@ -89,7 +88,7 @@ def hull(a: Any, b: Any) -> Real:
     return _context.make_mpf((min(a.a, b.a)._mpi_[0], max(a.b, b.b)._mpi_[1]))
 
 
-def _size(x: Real) -> int | float:
+def binary_size(x: Real) -> int | float:
     """The least e with |x| < 2^e, for a point x other than 0. It is 0 at 0."""
     _, mantissa, exponent, length = x._mpi_[0]
     return exponent + length if mantissa or x == 0 else math.inf
@@ -115,7 +114,7 @@ def _series(z: Real, ratio: Callable[[int], tuple[int, int]]) -> Real:
     return _shift(hull(low_sum, high_sum + 3 * high), -bits)
 
 
-def _increasing(at_point: Callable[[Real], Real]) -> Callable[[Any], Real]:
+def increasing(at_point: Callable[[Real], Real]) -> Callable[[Any], Real]:
     """Extend an increasing function from points to intervals."""
 
     @wraps(at_point)
@@ -135,9 +134,9 @@ def sqrt(x: Any) -> Real:
     return _context.make_mpf(libmp.mpi_sqrt(real(x)._mpi_, _bits.get()))
 
 
-@_increasing
+@increasing
 def exp(x: Real) -> Real:
-    halvings = max(_size(x) + 2, 0)
+    halvings = max(binary_size(x) + 2, 0)
     if halvings > 2000:  # far beyond any double; e^t > t is enough there
         return hull(x, math.inf) if x > 0 else hull(0, -1 / x)
     with _working_bits(_bits.get() + int(halvings)):
@@ -152,14 +151,14 @@ def _log_near_one(x: Real) -> Real:
     return 2 * s * _series(s**2, lambda k: (2 * k - 1, 2 * k + 1))
 
 
-def _atan_to_one(x: Real) -> Real:
+def atan_to_one(x: Real) -> Real:
     return x / (1 + x**2) * _series(x**2 / (1 + x**2), lambda k: (2 * k, 2 * k + 1))
 
 
 @cache
 def _pi_and_log_two(bits: int) -> tuple[Real, Real]:
     with _working_bits(bits + _GUARD_BITS):
-        values = 4 * _atan_to_one(real(1)), _log_near_one(real(2))
+        values = 4 * atan_to_one(real(1)), _log_near_one(real(2))
     return real(values[0]), real(values[1])
 
 
@@ -167,36 +166,24 @@ def pi() -> Real:
     return _pi_and_log_two(_bits.get())[0]
 
 
-@_increasing
+@increasing
 def log(x: Real) -> Real:
     if not x > 0:
         raise ValueError("log needs a positive number")
-    twos = _size((x * 0.75).b)
+    twos = binary_size((x * 0.75).b)
     return x if twos == math.inf else _log_near_one(_shift(x, -twos)) + twos * _pi_and_log_two(_bits.get())[1]
-
-
-@_increasing
-def atan(x: Real) -> Real:
-    return _atan_to_one(x) if abs(x) <= 1 else pi() / (2 if x > 0 else -2) - _atan_to_one(1 / x)
-
-
-@_increasing
-def asin(x: Real) -> Real:
-    if not abs(x) <= 1:
-        raise ValueError("asin needs a number between -1 and 1")
-    return 2 * atan(x / (1 + sqrt((1 - x) * (1 + x))))
 
 
 def normal_pdf(x: Any) -> Real:
     return exp(-(real(x) ** 2) / 2) / sqrt(2 * pi())
 
 
-def _normal_mass(x: Real) -> Real:
+def normal_mass(x: Real) -> Real:
     """Φ(x) - 1/2, at about x² + bits terms."""
     return normal_pdf(x) * x * _series(x**2, lambda k: (1, 2 * k + 1))
 
 
-@_increasing
+@increasing
 def normal_cdf(x: Real) -> Real:
     if x**2 > 2 * _bits.get():
         total, term, k = real(0), 1 / abs(x), 1
@@ -205,12 +192,7 @@ def normal_cdf(x: Real) -> Real:
         tail = normal_pdf(x) * hull(total, total + term)
         return tail if x < 0 else 1 - tail
     with _working_bits(_bits.get() + (int((x**2).b) if x < 0 else 0)):  # these bits cancel in the sum
-        return 0.5 + _normal_mass(x)
-
-
-@_increasing
-def erf(x: Real) -> Real:
-    return 2 * _normal_mass(x * sqrt(2)) if abs(x) <= 1 else 2 * normal_cdf(x * sqrt(2)) - 1
+        return 0.5 + normal_mass(x)
 
 
 def to_floats(x: Any) -> tuple[float, float]:
@@ -222,13 +204,3 @@ def to_floats(x: Any) -> tuple[float, float]:
     while not high >= x.b:
         high = math.nextafter(high, math.inf)
     return low, high
-
-
-def to_decimals(x: Any, digits: int) -> list[str]:
-    """Decimal strings [low, high] around x, with at most this many significant digits."""
-    x, ends = real(x), []
-    for end, rounding, double in zip((x.a, x.b), (ROUND_FLOOR, ROUND_CEILING), to_floats(x), strict=True):
-        extreme = abs(_size(end)) > _LARGEST_EXPONENT
-        top, bottom = (double, 1) if extreme else map(int, libmp.to_rational(end._mpi_[0]))
-        ends.append(str(Context(digits, rounding).divide(Decimal(top), bottom)).replace("Infinity", "inf").lower())
-    return ends

@@ -5,12 +5,13 @@ from fractions import Fraction
 
 import sympy
 
-from certify.kernel.arithmetic.scalar import Real, asin, pi
+from certify.kernel.arithmetic.scalar import Real, pi
 from certify.papers.expressions import evaluate
 from certify.papers.findings import Findings, agree, claim, correction, entry, special_case, support, tested, value
 from certify.papers.instances import SMALL, Spins, laws, marginal, pairs, shannon, states
 from certify.papers.outcomes import CORRECTED, CORRECTED_TESTED, PROVED, REFUTED, TESTED
 from certify.papers.prover import decide, root
+from certify.papers.reals import asin
 from certify.papers.symbolic import equal, formula, identity, positive
 
 THEOREM = "Li–Risteski, Theorems 2.1, 3.1, 3.2"

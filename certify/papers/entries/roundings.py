@@ -7,13 +7,14 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 
-from certify.kernel.arithmetic.scalar import Real, asin, hull, log, normal_pdf, pi, sqrt
+from certify.kernel.arithmetic.scalar import Real, hull, log, normal_pdf, pi, sqrt
 from certify.papers.entries.ferromagnets import UNITS
 from certify.papers.expressions import Number, evaluate
 from certify.papers.findings import Findings, claim, entry, exactly, support, tested, value
 from certify.papers.instances import MODELS, NAMED, Spins
 from certify.papers.outcomes import PROVED, TESTED, Outcome
 from certify.papers.prover import root
+from certify.papers.reals import asin
 
 SLOPE = "((2*Phi(T) - 1)/T)"
 RESIDUAL = f"((2*Phi(T) - 1 - 2*T*phi(T))/T^2 + 2*Phi(-T) - {SLOPE}^2)"

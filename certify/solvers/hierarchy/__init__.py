@@ -7,10 +7,14 @@ from msgspec.structs import replace
 
 from certify.arrays import Floats
 from certify.kernel.budget import GIGABYTE, Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import Ising
-from certify.rules.gaussian import Gaussian, radius_law
+from certify.kernel.paper_steps.gaussian import radius_law
+from certify.kernel.paper_steps.polynomials import MAX_SPINS, MAX_SUBSET
+from certify.kernel.steps.basic import on_spins
+from certify.rules.gaussian import Gaussian
 from certify.rules.rule import Trivial
-from certify.rules.sum_of_squares import MAX_SPINS, MAX_SUBSET, SumOfSquares
+from certify.rules.sum_of_squares import SumOfSquares
 from certify.solvers.hierarchy.moments import Program
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral
@@ -73,7 +77,7 @@ def _climb(ledger: Ledger, budget: Budget, method: str, model: Ising, program: P
             program.step()
         last_run, start = search.remaining == 0, budget.now()
         penalty = _penalty(program)
-        dual = Dual(penalty.penalised(model, ledger.budget), spectral.family_of(method))
+        dual = Dual(on_spins(penalty.penalised(Goal(model, ledger.budget)))[1], spectral.family_of(method))
         child = spectral.improved(dual, ledger.budget.within(CHILD_SECONDS), method)
         ledger.submit(method, replace(penalty, proof=child))
         if isinstance(child, Gaussian):  # the best law of the radius moves with the multipliers

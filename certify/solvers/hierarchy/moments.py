@@ -10,7 +10,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.kernel.model import Ising
-from certify.rules.sum_of_squares import characters, monomials_within
+from certify.kernel.paper_steps.polynomials import characters, monomials_within
 
 LINEAR_STIFFNESS, ENTROPIC_STIFFNESS = 3.0, 20.0
 """Of a constraint's entries together, relative to the norm of the couplings: without the determinant, and with it."""

@@ -13,10 +13,12 @@ from numpy.typing import ArrayLike
 
 from certify.arrays import Floats, Ints
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import Ising
-from certify.kernel.passes.squares import MATRICES, lifted
 from certify.kernel.proof import Proof
+from certify.kernel.steps.squares import lifted
 from certify.machine import here
+from certify.rules.sdp import MATRICES
 from certify.rules.triangles import Triangles, penalised
 from certify.solvers.descent import Point, Preconditioner, minimise
 from certify.solvers.relaxations.cuts import Cuts, Separator
@@ -109,9 +111,9 @@ class Dual:
         matrix[np.diag_indices(self.n)] += variables[: self.n]
         return matrix
 
-    def penalised(self) -> Ising:
-        """The model with the inequalities added."""
-        return penalised(self.model, *self._cuts_in_use())
+    def penalised(self, budget: Budget) -> Goal:
+        """For the model with the inequalities added."""
+        return penalised(Goal(self.model, budget), *self._cuts_in_use())
 
     def with_cuts(self, proof: Proof) -> Proof:
         """A proof about the model, from one about the penalised model."""

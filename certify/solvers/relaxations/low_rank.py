@@ -7,7 +7,7 @@ import numpy as np
 from certify.arrays import Floats
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising
-from certify.kernel.passes.squares import lifted
+from certify.kernel.steps.squares import lifted
 from certify.solvers.descent import Point, minimise
 
 ACCURACY = 1e-10

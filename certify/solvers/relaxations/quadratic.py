@@ -10,6 +10,7 @@ from certify.arrays import Floats, Ints
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising
 from certify.kernel.proof import Proof
+from certify.kernel.steps.basic import on_spins
 from certify.rules.quadratic import Quadratic, touching_points
 from certify.solvers import exact
 from certify.solvers.ledger import Ledger
@@ -91,7 +92,7 @@ class Campaign:
     def proof(self, budget: Budget, core: int) -> Proof:
         dual, order = self.dual, self.elimination.order[: self.dual.n - core]
         proof = Quadratic(order, dual.matrix(dual.point.at).diagonal()[order])
-        if core and (planned := exact.plan(proof.eliminate(dual.penalised(), budget)[0], budget)):
+        if core and (planned := exact.plan(proof.eliminate(*on_spins(dual.penalised(budget))).model, budget)):
             proof = Quadratic(proof.order, proof.diagonal, [planned[0]])
         return dual.with_cuts(proof)
 

@@ -6,8 +6,8 @@ import numpy as np
 from certify.arrays import Floats, Ints
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising
-from certify.kernel.passes.squares import lifted
 from certify.kernel.proof import Proof
+from certify.kernel.steps.squares import lifted
 from certify.rules.gaussian import Gaussian
 from certify.rules.sdp import Sdp
 from certify.rules.triangles import Triangles
@@ -70,7 +70,7 @@ def solve_program(
     if kappa is not None:
         objective += cp.log_det(moments + (1 - kappa) / kappa * np.diag(np.arange(order) < n)) / 2
     elif np.all(lifted(model) >= 0) and len(triangles) == 0:
-        constraints.append(moments >= 0)  # its multipliers are never needed: see proofs/sdp.md
+        constraints.append(moments >= 0)  # its multipliers are never needed: see proofs/rules/sdp.md
     if len(triangles):
         (i, j, k), (a, b, c) = triangles.T // 2, 1 - 2 * (triangles.T % 2)
         sides = cp.multiply(a * b, moments[i, j]), cp.multiply(a * c, moments[i, k]), cp.multiply(b * c, moments[j, k])

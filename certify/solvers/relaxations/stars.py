@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
+from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import Ising
 from certify.kernel.proof import Proof
 from certify.rules.stars import Stars, majorised, split
@@ -56,8 +58,9 @@ class StarDual(Dual):
             np.subtract.at(matrix.reshape(-1), i * len(matrix) + j, variables[self.n : self.signed])
         return matrix
 
-    def penalised(self) -> Ising:
-        return penalised(majorised(self.whole, self.spins, self._couplings()), *self._cuts_in_use())
+    def penalised(self, budget: Budget) -> Goal:
+        goal = majorised(Goal(self.whole, budget), self.whole, self.spins, self._couplings())
+        return penalised(goal, *self._cuts_in_use())
 
     def with_cuts(self, proof: Proof) -> Proof:
         return Stars(self.spins, self._couplings(), super().with_cuts(proof))
