@@ -53,8 +53,9 @@ def test_points_are_enclosed_tightly_and_intervals_hold_their_points(name, data,
     oracle, low, high = FUNCTIONS[name]
     a, x, b = sorted(data.draw(st.floats(low, high)) for _ in range(3))
     with precision(digits):
-        assert_encloses(getattr(scalar, name)(x), oracle(arb(x)), digits - 3)
-        wide = ends(getattr(scalar, name)(hull(a, b)))
+        function = getattr(scalar if hasattr(scalar, name) else reals, name)
+        assert_encloses(function(x), oracle(arb(x)), digits - 3)
+        wide = ends(function(hull(a, b)))
     assert wide[0] <= oracle(arb(x)) <= wide[1]
 
 

@@ -229,7 +229,8 @@ def test_the_ends_of_a_blend_are_within_their_slack(random):
 
 
 def test_a_default_run_loads_no_step_of_the_papers():
-    run = "import certify, sys; certify.check(certify.generate('sk', 8, seed=1)); print(*sys.modules)"
+    run = "import certify.scheduler.catalogue, sys\n"
+    run += "certify.check(certify.generate('sk', 8, seed=1)); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", run], text=True).split()
     assert "certify.kernel.steps.squares" in loaded
     assert not {"certify.kernel.paper_steps", "certify.kernel.arithmetic.scalar"} & set(loaded)
