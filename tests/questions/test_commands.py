@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from decimal import Decimal
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -79,6 +80,9 @@ def test_a_certificate_stripped_of_its_proofs_does_not_pass(cli, folder, questio
     if "proofs" in statement:
         statement["proofs"] = [[] for proofs in statement["proofs"] if isinstance(proofs, list)]
     (folder / "cert").write_text(json.dumps(certificate | {"statement": statement}))
+    assert cli("verify", question.split()[1], "cert", *reading_of(question)).status == 1
+    del certificate["proves"]
+    (folder / "cert").write_text(json.dumps(certificate | {"statement": statement, "version": 1}))
     assert cli("verify", question.split()[1], "cert", *reading_of(question)).status == 3
 
 
@@ -279,9 +283,10 @@ def test_ctrl_c_prints_what_is_proved(cli, monkeypatch):
     monkeypatch.setattr(Lanes, "wait", interrupt)
     monkeypatch.setattr(Lanes, "_run", lambda *_: None)  # no job gets anywhere before it
     for question in QUESTIONS:
-        assert cli(*question.split(), "-o", "cert").status == 0
+        asked = cli(*question.split(), "-o", "cert")
         run = cli("verify", question.split()[1], "cert", *reading_of(question))
-        assert (run.status, "holds no proof" in run.out) == (3, True)
+        assert (asked.status, run.status) == (0, 0)
+        assert b'"rule"' not in Path("cert").read_bytes()
     with pytest.raises(KeyboardInterrupt) as interrupted:
         certify.count("formula.cnf")
     assert interrupted.value.result.upper == 8
