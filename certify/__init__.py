@@ -11,7 +11,7 @@ _HOMES = {
     "Rejected": "errors",
     "Unfinished": "errors",
     "Certificate": "certificate",
-    "Instance": "kernel.model.instance",
+    "Instance": "formats.instance",
     "load": "formats.load",
     "convert": "formats.convert",
     "from_matrix": "formats.objects",

@@ -12,8 +12,8 @@ import numpy as np
 
 from certify.errors import InputError, require
 from certify.files import write_atomically
+from certify.formats.instance import Instance, Reading
 from certify.kernel.budget import MAX_DEPTH, Budget
-from certify.kernel.model.instance import Instance, Reading
 from certify.kernel.model.penalties import Anchor
 from certify.kernel.proof import Proof, Witness
 

@@ -12,9 +12,9 @@ from certify.cli import laws, report
 from certify.cli.delivery import File, hand_over
 from certify.cli.output import ceiling_text, floor_text, interval_text, say_json, say_rows
 from certify.cli.report import Rows
+from certify.formats.claims import Claim, Verdict
+from certify.formats.instance import Instance
 from certify.kernel.bounds import Bounds
-from certify.kernel.model.claims import Claim, Verdict
-from certify.kernel.model.instance import Instance
 from certify.kernel.questions.count import Solutions
 from certify.kernel.questions.likelihood import LogLikelihood
 from certify.kernel.questions.map import Best

@@ -8,8 +8,8 @@ import click
 
 from certify.cli import options
 from certify.cli.answers import answer_to, deliver
+from certify.formats.instance import Instance
 from certify.formats.load import load
-from certify.kernel.model.instance import Instance
 
 header_option = click.option("--header/--no-header", default=None, help="Whether a CSV file's first row holds names.")
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from certify.cli.output import PROVED, REFUTED, UNDECIDED, ceiling_text, interval_text
+from certify.formats.claims import Claim, Verdict
+from certify.formats.instance import Instance
 from certify.kernel.bounds import Bounds
 from certify.kernel.model import Ising
-from certify.kernel.model.claims import Claim, Verdict
-from certify.kernel.model.instance import Instance
 
 Rows = list[tuple[str, str]]
 

@@ -13,8 +13,8 @@ from certify.cli.destinations import STEPS, Output
 from certify.cli.output import REFUTED, complain, say_json, say_rows
 from certify.errors import Rejected, Unfinished
 from certify.files import write_atomically
+from certify.formats.instance import Instance
 from certify.formats.load import load
-from certify.kernel.model.instance import Instance
 from certify.queries.provenance import holds_proof
 from certify.queries.verify import TIME_LIMIT, Verified, answer_of, read_certificate, require_steps, steps_of
 

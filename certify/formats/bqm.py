@@ -8,9 +8,9 @@ import numpy as np
 from certify.arrays import Floats, Ints
 from certify.errors import InputError
 from certify.formats.documents import choice, expected, items, list_at, members, number_at, numbers
+from certify.formats.instance import Instance
 from certify.formats.numbers import MAX_LABEL, Numbers, numbered
 from certify.formats.quadratic import distinct_ends, minimising, one_each, quadratic, with_fields
-from certify.kernel.model.instance import Instance
 
 _DIMOD_COLUMNS = ("quadratic_head", "quadratic_tail", "quadratic_biases")
 _DIMOD_KEYS = ("version", "variable_type", "variable_labels", "linear_biases", "offset", *_DIMOD_COLUMNS)

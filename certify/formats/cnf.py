@@ -7,11 +7,11 @@ import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.formats.cnf_comments import literal_weights, log_of, multiplier, refuse_unsupported
+from certify.formats.instance import Instance
 from certify.formats.source import require_few
 from certify.formats.words import FROM_ONE, after_keyword, uncommented
 from certify.kernel.arithmetic.floats import sum_up
 from certify.kernel.model import FactorGraph
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.terms import MAX_VARIABLES
 
 LONGEST_CLAUSE = 8

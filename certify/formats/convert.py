@@ -15,13 +15,13 @@ from certify.arrays import Floats, Ints, starts_of
 from certify.errors import InputError
 from certify.files import require_apart, require_writable, write_atomically
 from certify.formats.evidence import Evidence, beside
+from certify.formats.instance import Instance
 from certify.formats.load import load, suffix_of, with_options
 from certify.formats.objects import as_instance
 from certify.formats.source import FilePath, require_few, unknown
 from certify.kernel.arithmetic.elementary import EXP_ERROR, exp_near
 from certify.kernel.arithmetic.floats import UNIT, rounding_error, sum_up, up
 from certify.kernel.model import FactorGraph, Ising
-from certify.kernel.model.instance import Instance
 
 TARGETS = ("json", "uai", "lg")
 

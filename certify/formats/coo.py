@@ -6,10 +6,10 @@ import reprlib
 import numpy as np
 
 from certify.errors import InputError
+from certify.formats.instance import Instance
 from certify.formats.numbers import numbered
 from certify.formats.quadratic import minimising, quadratic
 from certify.formats.words import Words, line_of, uncommented
-from certify.kernel.model.instance import Instance
 
 VARTYPE = re.compile(r"vartype[ \t]*+[:=][ \t]*+(\S*)", re.IGNORECASE)
 

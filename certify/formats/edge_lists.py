@@ -3,11 +3,11 @@
 import numpy as np
 
 from certify.arrays import Floats, Ints
+from certify.formats.instance import Instance
 from certify.formats.numbers import Numbers
 from certify.formats.quadratic import domain, pair_keys, quadratic
 from certify.formats.source import MAX_NUMBERS
 from certify.formats.words import FROM_ONE, Words, uncommented
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.terms import MAX_VARIABLES
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from certify.arrays import Ints
 from certify.errors import InputError
 from certify.formats.documents import items, ragged
+from certify.formats.instance import Instance
 from certify.formats.labels import names_along, positions, require_plain_states, variable_names
 from certify.formats.numbers import Numbers
 from certify.formats.source import FilePath, naming, read_bytes, text_of
 from certify.formats.words import Words, uncommented
-from certify.kernel.model.instance import Instance
 
 Evidence = FilePath | Mapping[int, int] | Iterable[tuple[int, int]]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from certify.arrays import Ints
 from certify.errors import InputError
-from certify.kernel.model.instance import Instance
+from certify.formats.instance import Instance
 
 Names = list[str]
 

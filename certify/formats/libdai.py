@@ -3,13 +3,12 @@
 import numpy as np
 
 from certify.arrays import runs, starts_of
+from certify.formats.instance import Instance
 from certify.formats.numbers import numbered
 from certify.formats.source import MAX_NUMBERS
-from certify.formats.tables import PRODUCT_MEANING, checked_scopes, state_counts, weights
+from certify.formats.tables import PRODUCT_MEANING, checked_scopes, logs_of_weights, state_counts, weights
 from certify.formats.words import Words, uncommented
 from certify.kernel.model import FactorGraph
-from certify.kernel.model.factors import logs_of_weights
-from certify.kernel.model.instance import Instance
 
 
 def read(text: str) -> Instance:

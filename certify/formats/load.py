@@ -12,9 +12,9 @@ from certify.errors import InputError
 from certify.formats import bqm, cnf, coo, documents, edge_lists, libdai, matrix_market, native, npz, qbsolv, uai
 from certify.formats import evidence as evidence_files
 from certify.formats.evidence import Evidence
+from certify.formats.instance import Instance, Reading
 from certify.formats.source import FilePath, naming, read_bytes, text_of, unknown
 from certify.formats.uai_dialects import Dialect
-from certify.kernel.model.instance import Instance, Reading
 
 _TEXT_READERS: dict[str, Callable[[str], Instance]] = {
     "uai": uai.read,

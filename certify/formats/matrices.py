@@ -6,9 +6,9 @@ import numpy as np
 
 from certify.arrays import Ints
 from certify.errors import InputError
+from certify.formats.instance import Instance
 from certify.formats.numbers import Numbers
 from certify.formats.quadratic import one_each, pair_keys, with_fields
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.terms import MAX_VARIABLES
 
 MEANING = "the sum of exp(beta·(offset + Σ hᵢxᵢ + Σ Jᵢⱼxᵢxⱼ)) over spins ±1, each pair counted once"

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from certify.formats.instance import Instance
 from certify.formats.matrices import of_entries
 from certify.formats.numbers import Numbers
 from certify.formats.quadratic import pair_keys
 from certify.formats.words import FROM_ONE, after_keyword, uncommented
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.terms import MAX_VARIABLES
 
 _BANNER = r"%%MatrixMarket[ \t]+matrix[ \t]+(coordinate|array)[ \t]+(real|integer|pattern)[ \t]+(general|symmetric)"

@@ -9,17 +9,17 @@ import numpy as np
 
 from certify.arrays import Bools
 from certify.errors import InputError
+from certify.formats.claims import Claim
 from certify.formats.documents import choice, exact_value, expected, items, list_at, members, number_at, ragged
+from certify.formats.instance import Instance
 from certify.formats.numbers import Numbers
 from certify.formats.packed import Factors, Lists
 from certify.formats.quadratic import SPIN_MEANING, distinct_ends, one_each, with_fields
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
+from certify.formats.written import written_tables
 from certify.kernel.arithmetic.floats import rounding_error, sum_up
 from certify.kernel.model import FactorGraph, Ising
-from certify.kernel.model.claims import Claim
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.terms import MAX_VARIABLES
-from certify.kernel.model.written import Written
 
 MEANINGS = {
     "ising": SPIN_MEANING,
@@ -44,7 +44,7 @@ def read(document: Mapping[str, Any], text: str | None = None) -> Instance:
     meaning = MEANINGS[kind] + (", times exp(beta·offset)" if kind == "factors" and offset else "")
     exact = tuple(_claim(claim, f"$.claims[{k}]") for k, claim in enumerate(claims))
     only_cut = kind == "cut" and not (offset or list_at(document, "fields").values.any())
-    return Instance(model, meaning, beta, name=name, claims=exact, cut_unit=4.0 if only_cut else 0.0)
+    return Instance(model, meaning, beta=beta, name=name, claims=exact, cut_unit=4.0 if only_cut else 0.0)
 
 
 def _spins(document: Mapping[str, Any], offset: float, cut: bool) -> Ising:
@@ -85,7 +85,7 @@ def _factors(document: Mapping[str, Any], offset: float) -> FactorGraph:
 
     of_weights = fill("table", ~factors.logarithmic)
     slack = sum_up(of_weights, fill("log_table", factors.logarithmic), rounding_error(offset))
-    written = Written.of_tables(states, arities, scopes, values, offset, of_weights)
+    written = written_tables(states, arities, scopes, values, offset, of_weights)
     return FactorGraph.of_logs(states, arities, scopes, values, offset, slack).keeping(written)
 
 

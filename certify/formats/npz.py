@@ -11,10 +11,10 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.formats.documents import members
+from certify.formats.instance import Instance
 from certify.formats.matrices import Entries, dense_entries, of_entries, sparse_entries
 from certify.formats.numbers import Numbers
 from certify.formats.source import require_bytes
-from certify.kernel.model.instance import Instance
 
 _FILTERS = threading.Lock()
 """Two threads that change the filters of warnings at once leave them changed."""

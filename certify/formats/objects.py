@@ -12,6 +12,7 @@ from certify.errors import InputError
 from certify.formats import matrices, native
 from certify.formats.bayes import normalisation_note
 from certify.formats.documents import numbers
+from certify.formats.instance import Instance
 from certify.formats.labels import Names, in_order, names_along, numbering
 from certify.formats.load import load, with_options
 from certify.formats.numbers import Numbers
@@ -19,7 +20,6 @@ from certify.formats.quadratic import SPIN_MEANING, domain, minimising, one_each
 from certify.formats.source import naming
 from certify.formats.tables import PRODUCT_MEANING
 from certify.kernel.model import FactorGraph, Ising
-from certify.kernel.model.instance import Instance
 
 _NAMES_OF_FIELDS = ("field", "fields", "h", "bias")
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.errors import InputError
+from certify.formats.instance import Instance
 from certify.formats.labels import (
     Names,
     in_order,
@@ -27,7 +28,6 @@ from certify.formats.matrix_file import read_named_matrix
 from certify.formats.npz import arrays_of
 from certify.formats.numbers import Numbers, nearest
 from certify.formats.source import naming, read_bytes, require_few, text_of
-from certify.kernel.model.instance import Instance
 
 
 @dataclass(frozen=True)

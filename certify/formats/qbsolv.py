@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from certify.errors import InputError
+from certify.formats.instance import Instance
 from certify.formats.numbers import numbered
 from certify.formats.quadratic import minimising, pair_keys, quadratic
 from certify.formats.words import after_keyword, line_of, uncommented
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.terms import MAX_VARIABLES
 
 

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from certify.arrays import Floats, Ints
 from certify.errors import InputError
+from certify.formats.instance import Instance
 from certify.formats.numbers import Numbers
+from certify.formats.written import written_quadratic
 from certify.kernel.arithmetic.floats import rounding_error, sum_up
 from certify.kernel.model import Ising
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.terms import require_size
-from certify.kernel.model.written import Written
 
 SPIN_MEANING = "the sum of exp(beta·(offset + Σ h·xᵢ + Σ w·xᵢxⱼ)) over spins ±1, each pair counted once"
 
@@ -31,7 +31,7 @@ def quadratic(
     """The energy Σ constants + Σ w·vᵢvⱼ, where a term with i = j stands for w·vᵢ. In a `cut` a pair is w·(vᵢvⱼ − 1)."""
     require_size(n)
     pair, levels = i != j, np.array([0.0 if binary else -1.0, 1.0])
-    written = Written.of_quadratic(n, i, j, w, constants, levels, np.outer(levels, levels).ravel() - cut)
+    written = written_quadratic(n, i, j, w, constants, levels, np.outer(levels, levels).ravel() - cut)
     if cut:
         constants = np.append(-w[pair], constants)
     slack = sum_up(rounding_error(w), rounding_error(constants))

@@ -7,7 +7,9 @@ import numpy as np
 from certify.arrays import Floats, Ints, starts_of
 from certify.formats.numbers import Numbers
 from certify.formats.source import MAX_NUMBERS, require_few
-from certify.kernel.model.factors import logs_as_written, logs_of_weights
+from certify.kernel.arithmetic.elementary import LOG_ERROR, log_near
+from certify.kernel.arithmetic.floats import TINY, UNIT, magnitude, rounding_error, sum_up, up
+from certify.kernel.model.factors import PART, largest_finite
 from certify.kernel.model.terms import require_size
 
 PRODUCT_MEANING = "the sum over all states of the product of the tables, to the power beta"
@@ -49,3 +51,19 @@ def log_tables(entries: Numbers, sizes: Ints, logarithms: bool = False) -> tuple
         return logs_of_weights(weights(entries), starts_of(sizes))
     entries[entries.values != -np.inf].finite("a logarithm")
     return entries.values, logs_as_written(entries.values, starts_of(sizes))
+
+
+def logs_as_written(logs: Floats, table_starts: Ints) -> float:
+    """The slack that covers log tables read from decimals."""
+    return rounding_error(largest_finite(logs, table_starts))
+
+
+def logs_of_weights(weights: Floats, table_starts: Ints) -> tuple[Floats, float]:
+    """The logs of non-negative tables, and a slack that also covers the decimals that they were read from."""
+    logs = np.empty(len(weights))
+    for first in range(0, len(weights), PART):
+        logs[first : first + PART] = log_near(weights[first : first + PART])
+    smallest = np.minimum.reduceat(np.where(weights > 0, weights, 1.0), table_starts[:-1])
+    # A decimal is within a relative ε ≤ ½ of its double, and |ln(1 ± ε)| ≤ 2ε. Only for subnormals is ε above u.
+    doubt = 2 * UNIT * up(np.maximum(1.0, TINY / smallest))
+    return logs, sum_up(up(LOG_ERROR * magnitude(largest_finite(logs, table_starts))), magnitude(doubt))

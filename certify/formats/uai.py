@@ -4,14 +4,14 @@ import numpy as np
 
 from certify.arrays import Bools, Ints, runs, starts_of
 from certify.formats.bayes import normalisation_note
+from certify.formats.instance import Instance
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
 from certify.formats.uai_dialects import Dialect, Tables, recognised, standardised
 from certify.formats.words import Words, after_keyword, uncommented
+from certify.formats.written import written_tables
 from certify.kernel.arithmetic.elementary import exp_near
 from certify.kernel.model import FactorGraph
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.terms import require_size
-from certify.kernel.model.written import Written
 
 LG_MEANING = "the sum of exp(beta·Σ of the tables) over all states, the entries being natural logarithms"
 
@@ -36,7 +36,7 @@ def read(text: str, logarithms: bool = False, dialect: Dialect | None = None) ->
     scopes = standardised(dialect, text, written).scopes
     model = FactorGraph.of_logs(states, arities, scopes, values, 0.0, slack)
     if logarithms:
-        model.keeping(Written.of_tables(states, arities, scopes, values))
+        model.keeping(written_tables(states, arities, scopes, values))
     return Instance(model, LG_MEANING if logarithms else PRODUCT_MEANING, notes=tuple(notes))
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from certify.certificate import Certificate
 from certify.errors import InputError, Unavailable
+from certify.formats.claims import Claim, Verdict
+from certify.formats.instance import Instance
 from certify.kernel.bounds import Bounds
-from certify.kernel.model.claims import Claim, Verdict
-from certify.kernel.model.instance import Instance
 from certify.kernel.questions.log_z import LogZ
 from certify.queries.provenance import rules_in
 from certify.queries.session import Session

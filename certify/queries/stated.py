@@ -5,8 +5,8 @@ from typing import Any
 
 from certify.certificate import AnyStatement, Certificate, End
 from certify.errors import Rejected, require
+from certify.formats.instance import Instance
 from certify.kernel.bounds import Bounds
-from certify.kernel.model.instance import Instance
 from certify.queries.provenance import rules_in
 
 ROUNDING = 1e-9

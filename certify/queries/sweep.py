@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from certify.arrays import Floats
+from certify.formats.instance import Instance
 from certify.formats.observations import read_vector
-from certify.kernel.model.instance import Instance
 from certify.kernel.questions.question import require_law
 from certify.kernel.questions.sweep import Curves, Sweep
 from certify.queries.executors import Processes

@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 
 from certify.errors import InputError
+from certify.formats.instance import Instance
 from certify.formats.observations import read_vector
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising
-from certify.kernel.model.instance import Instance
 from certify.kernel.questions.question import require_law
 from certify.kernel.questions.tail import Chance, Tail
 from certify.queries.session import Methods, Session, outcome

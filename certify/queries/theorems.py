@@ -11,12 +11,12 @@ import numpy as np
 from certify.arrays import Ints
 from certify.certificate import Certificate
 from certify.errors import OutOfTime, TooLarge
+from certify.formats.instance import Instance
 from certify.kernel.arithmetic.elementary import log
 from certify.kernel.arithmetic.floats import down, up
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising, Model
-from certify.kernel.model.instance import Instance
 from certify.kernel.proof import Proof
 from certify.kernel.questions.log_z import LogZ
 from certify.queries.session import Session

@@ -11,11 +11,11 @@ from typing import Any, cast
 from certify.certificate import Certificate
 from certify.errors import InputError, OutOfTime, Rejected, TooLarge
 from certify.files import require_apart, require_writable, write_atomically
+from certify.formats.claims import Claim, Verdict
+from certify.formats.instance import Instance, Reading
 from certify.formats.objects import as_instance
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import GIGABYTE, Budget
-from certify.kernel.model.claims import Claim, Verdict
-from certify.kernel.model.instance import Instance, Reading
 from certify.kernel.proof import check_all
 from certify.machine import here
 from certify.queries.limits import bytes_for_work

@@ -8,8 +8,8 @@ import numpy as np
 from certify.errors import InputError, TooLarge
 from certify.kernel.budget import Budget
 from certify.kernel.model import Model
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.penalties import Anchor, Enclosure
+from certify.kernel.model.problem import Problem
 from certify.kernel.model.written import HUGE
 from certify.solvers import exact
 from certify.solvers.feasible import feasible_states
@@ -27,7 +27,7 @@ WORTHWHILE = 16.0
 """Where nothing is negligible, an anchor must shrink the slack by this factor."""
 
 
-def anchored(instance: Instance, budget: Budget, exactly: bool) -> Instance:
+def anchored(instance: Problem, budget: Budget, exactly: bool) -> Problem:
     """The instance with an anchor, if it has huge terms and one is found that helps. `exactly` allows `exact`."""
     written = instance.base.written
     if written is None or instance.anchor is not None or instance.whole.offset == -np.inf:

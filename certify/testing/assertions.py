@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from certify.errors import InputError
-from certify.kernel.model.claims import Claim, Verdict
+from certify.formats.claims import Claim, Verdict
 from certify.kernel.questions.marginals import Probabilities
 from certify.queries.check import Result, check
 from certify.queries.marginals import marginals

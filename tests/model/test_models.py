@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import certify
+from certify.formats.claims import Claim
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph, Ising
-from certify.kernel.model.claims import Claim
 from certify.kernel.proof import check_all
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle

@@ -13,13 +13,13 @@ from msgspec import structs
 import certify
 from certify.certificate import Certificate
 from certify.errors import InputError, Rejected
+from certify.formats.tables import logs_of_weights
 from certify.kernel.arithmetic import floats, scalar
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.contraction import slices, tensors
 from certify.kernel.model import FactorGraph, Ising, terms
-from certify.kernel.model.factors import logs_of_weights
 from certify.kernel.passes import chain
 from certify.kernel.passes.incomplete import ERROR
 from certify.kernel.proof import check

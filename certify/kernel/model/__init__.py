@@ -5,8 +5,7 @@ and the one the user meant. log Z moves by no more than the energy does, so ever
 or conditioning a model is paid for by widening the final interval by the slack.
 """
 
-from certify.kernel.model.factors import FactorGraph
-from certify.kernel.model.ising import Ising
+from certify.kernel.model.forms import FactorGraph, Ising
 
 Model = Ising | FactorGraph
 

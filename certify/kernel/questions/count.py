@@ -11,13 +11,13 @@ from certify.kernel.arithmetic.elementary import LN2, exp
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.model import Model
-from certify.kernel.model.instance import Instance
+from certify.kernel.model.problem import Problem
 from certify.kernel.questions.question import Answer, DerivedQuestion
 
 
 @dataclass(frozen=True, eq=False)
 class Solutions(Answer):
-    """lower ≤ the number of states of positive weight, times the instance's `copies`, ≤ upper."""
+    """lower ≤ the number of states of positive weight, times the problem's `copies`, ≤ upper."""
 
     lower: int
     upper: int
@@ -25,25 +25,25 @@ class Solutions(Answer):
 
 
 class Count(DerivedQuestion, frozen=True, tag="count"):
-    def models(self, instance: Instance) -> Iterator[Model]:
-        graph = instance.base.as_factors
-        logs = graph.values if instance.copies > 1 else np.append(graph.values, graph.offset)
+    def models(self, problem: Problem) -> Iterator[Model]:
+        graph = problem.base.as_factors
+        logs = graph.values if problem.copies > 1 else np.append(graph.values, graph.offset)
         if not np.isin(logs, (0.0, -np.inf)).all():
             raise InputError("counting needs tables that hold only 0 and 1; for a weighted count use `check`")
-        yield instance.at_beta(1.0).whole  # the model that was just tested, which an anchor would rebuild
+        yield problem.at_beta(1.0).whole  # the model that was just tested, which an anchor would rebuild
 
-    def conclude(self, instance: Instance, bounds: list[Bounds]) -> Solutions:
+    def conclude(self, problem: Problem, bounds: list[Bounds]) -> Solutions:
         (log_z,) = bounds
         if log_z.upper == -math.inf:
             return Solutions(0, 0, log_z)
         top, bottom = _exp_ratio(log_z.upper, "hi")
         upper = top // bottom
-        upper -= upper % instance.copies
+        upper -= upper % problem.copies
         if log_z.lower == -math.inf:
             return Solutions(0, upper, log_z.printable())
         top, bottom = _exp_ratio(log_z.lower, "lo")
         lower = -(-top // bottom)
-        return Solutions(lower + -lower % instance.copies, upper, log_z.printable())
+        return Solutions(lower + -lower % problem.copies, upper, log_z.printable())
 
 
 def _exp_ratio(x: float, end: str) -> tuple[int, int]:

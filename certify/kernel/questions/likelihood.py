@@ -12,8 +12,8 @@ from certify.errors import InputError, require
 from certify.kernel.arithmetic.floats import TINY
 from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.model import Model
-from certify.kernel.model.instance import Instance
 from certify.kernel.model.penalties import Pruned
+from certify.kernel.model.problem import Problem
 from certify.kernel.questions.observations import HIDDEN, is_direct, log_weights, rough_log_weights
 from certify.kernel.questions.question import Answer, DerivedQuestion, log_ratio, require_law
 
@@ -50,35 +50,35 @@ class Likelihood(DerivedQuestion, frozen=True, tag="likelihood", dict=True):
     rows: int
     data: Ints  # row after row
 
-    def tally(self, instance: Instance) -> Tally:
+    def tally(self, problem: Problem) -> Tally:
         """Kept, because it is the dear part for most data and is needed twice."""
-        if vars(self).get("tallied") is not instance:
-            vars(self).update(tallied=instance, kept=self._tally(instance))
+        if vars(self).get("tallied") is not problem:
+            vars(self).update(tallied=problem, kept=self._tally(problem))
         return vars(self)["kept"]
 
-    def _tally(self, instance: Instance) -> Tally:
-        held, n = instance.held, instance.n
+    def _tally(self, problem: Problem) -> Tally:
+        held, n = problem.held, problem.n
         require(0 < self.rows <= MAX_ROWS and len(self.data) == self.rows * n, "`data` must hold `rows` whole rows")
         data = self.data.reshape(self.rows, n)
-        require(np.all((data >= HIDDEN) & (data < instance.states)), "`data` holds a state that does not exist")
-        data = _with_auxiliary(data, instance.auxiliary)
+        require(np.all((data >= HIDDEN) & (data < problem.states)), "`data` holds a state that does not exist")
+        data = _with_auxiliary(data, problem.auxiliary)
         contradicts = bool(np.any((held >= 0) & (data != HIDDEN) & (data != held)))
         data = data[:, held < 0]
-        for pruned in instance.pruned, Pruned(instance.whole, instance.whole):
+        for pruned in problem.pruned, Pruned(problem.whole, problem.whole):
             direct = is_direct(pruned.strict, data)
             weight = log_weights(pruned.strict, data[direct])
             if weight != ZERO or pruned.margin == math.inf:  # or else a row may be one of the neglected states
                 break
         return Tally(pruned, contradicts, weight, *np.unique(data[~direct], axis=0, return_counts=True))
 
-    def models(self, instance: Instance) -> Iterator[Model]:
-        tally = self.tally(instance)
+    def models(self, problem: Problem) -> Iterator[Model]:
+        tally = self.tally(problem)
         yield tally.pruned.shape
         for row in tally.rows:
             yield tally.pruned.shape.conditioned(np.flatnonzero(row != HIDDEN), row[row != HIDDEN])
 
-    def conclude(self, instance: Instance, bounds: list[Bounds]) -> LogLikelihood:
-        tally, (log_z, *sums) = self.tally(instance), bounds
+    def conclude(self, problem: Problem, bounds: list[Bounds]) -> LogLikelihood:
+        tally, (log_z, *sums) = self.tally(problem), bounds
         require_law(log_z)
         direct = self.rows - int(tally.repeats.sum())
         total = ZERO if tally.contradicts else log_ratio(tally.direct, _times(log_z, direct)) & Bounds(upper=0.0)
@@ -88,9 +88,9 @@ class Likelihood(DerivedQuestion, frozen=True, tag="likelihood", dict=True):
             log_z += Bounds.of(level)
         if len(sums) < len(tally.rows):
             rest = np.repeat(tally.rows[len(sums) :], tally.repeats[len(sums) :], axis=0)
-            total += log_ratio(rough_log_weights(instance.whole, rest), _times(log_z, len(rest))) & Bounds(upper=0.0)
+            total += log_ratio(rough_log_weights(problem.whole, rest), _times(log_z, len(rest))) & Bounds(upper=0.0)
         per_row = Bounds(total.lower / self.rows, total.upper / self.rows).widened(0.0).printable()
-        total, data = total.printable(), self.data.reshape(self.rows, instance.n)
+        total, data = total.printable(), self.data.reshape(self.rows, problem.n)
         return LogLikelihood(total.lower, total.upper, per_row, log_z.printable(), data)
 
 

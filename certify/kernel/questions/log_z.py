@@ -2,7 +2,7 @@
 
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
-from certify.kernel.model.instance import Instance
+from certify.kernel.model.problem import Problem
 from certify.kernel.proof import Proof, check_all
 from certify.kernel.questions.question import Question
 
@@ -10,5 +10,5 @@ from certify.kernel.questions.question import Question
 class LogZ(Question, frozen=True, tag="log-z"):
     proofs: list[Proof]
 
-    def check(self, instance: Instance, budget: Budget) -> Bounds:
-        return check_all(instance.model, self.proofs, budget).printable()
+    def check(self, problem: Problem, budget: Budget) -> Bounds:
+        return check_all(problem.model, self.proofs, budget).printable()

@@ -15,7 +15,7 @@ from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising, Model
-from certify.kernel.model.instance import Instance
+from certify.kernel.model.problem import Problem
 from certify.kernel.proof import Proof, check_all
 from certify.kernel.questions.maximum import maximum
 from certify.kernel.questions.question import Answer, Question, rejecting_bad_input
@@ -40,28 +40,28 @@ class Map(Question, frozen=True, tag="map"):
     proofs: list[Proof] = []  # about the energy times `scale`
 
     @rejecting_bad_input()
-    def check(self, instance: Instance, budget: Budget) -> Best:
+    def check(self, problem: Problem, budget: Budget) -> Best:
         require(0 < self.scale < math.inf, "`scale` must be positive")
-        upper = ceiling(check_all(instance.model.scaled(self.scale), self.proofs, budget), self.scale)
+        upper = ceiling(check_all(problem.model.scaled(self.scale), self.proofs, budget), self.scale)
         if self.tree is not None:
-            upper = min(upper, maximum(instance.model, self.tree, budget)[0].upper)
+            upper = min(upper, maximum(problem.model, self.tree, budget)[0].upper)
         if self.buckets is not None:
             require(hasattr(self.buckets, "peak"), "`buckets` must be a witness of `mini-bucket`")
-            upper = min(upper, self.buckets.peak(instance.model.as_factors, budget))  # type: ignore[attr-defined]
-        return self.conclude(instance, upper)
+            upper = min(upper, self.buckets.peak(problem.model.as_factors, budget))  # type: ignore[attr-defined]
+        return self.conclude(problem, upper)
 
-    def conclude(self, instance: Instance, upper: float) -> Best:
+    def conclude(self, problem: Problem, upper: float) -> Best:
         """The answer, given a bound on the largest log weight."""
-        model, state = instance.model, None
-        weight = ZERO if self.state is None else log_weight(instance.pruned.lifted(instance.pruned.strict), self.state)
+        model, state = problem.model, None
+        weight = ZERO if self.state is None else log_weight(problem.pruned.lifted(problem.pruned.strict), self.state)
         bounds = Bounds(weight.lower, sharpened(model, weight, upper))
         if self.state is not None and weight.lower > -math.inf:
-            every = instance.held.copy()
+            every = problem.held.copy()
             every[every < 0] = self.state
-            state = every[: instance.n].tolist()
+            state = every[: problem.n].tolist()
         cut = None
-        if instance.cut_unit * instance.beta > 2.0**-500 and state is not None:  # so that the quotients are finite
-            unit = Interval.outward(instance.beta, instance.beta) * instance.cut_unit
+        if problem.cut_unit * problem.beta > 2.0**-500 and state is not None:  # so that the quotients are finite
+            unit = Interval.outward(problem.beta, problem.beta) * problem.cut_unit
             ends = Interval(np.array([bounds.lower, weight.lower]), np.array([bounds.upper, weight.upper])) / unit
             cut = _best(state, Bounds.of(ends[0]), Bounds.of(ends[1]))
         return _best(state, bounds, weight, cut)

@@ -19,7 +19,7 @@ from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph, Model
-from certify.kernel.model.instance import Instance
+from certify.kernel.model.problem import Problem
 from certify.kernel.proof import Proof, Witness, check_all
 from certify.kernel.questions import backward
 from certify.kernel.questions.lone import lone_laws, lone_variables
@@ -57,8 +57,8 @@ class Marginals(Question, frozen=True, tag="marginals"):
     cases: list[Cases] = []
 
     @rejecting_bad_input()
-    def check(self, instance: Instance, budget: Budget) -> Probabilities:
-        laws = Laws(instance, self.pairs)
+    def check(self, problem: Problem, budget: Budget) -> Probabilities:
+        laws = Laws(problem, self.pairs)
         budget.demand(memory=BYTES_PER_OUTCOME * max(float(laws.starts[-1]), 2.0 * len(self.pairs)))
         if self.tree is not None:
             laws.narrow_all(backward.marginals(laws.joined, self.tree, budget))
@@ -80,15 +80,15 @@ class Marginals(Question, frozen=True, tag="marginals"):
 class Laws:
     """Bounds on the laws of the free variables, then of the pairs of free variables, with outcomes end to end."""
 
-    def __init__(self, instance: Instance, pairs: Ints) -> None:
-        held, states = instance.held, instance.base.states
+    def __init__(self, problem: Problem, pairs: Ints) -> None:
+        held, states = problem.held, problem.base.states
         require(len(pairs) % 2 == 0, "`pairs` must hold an even number of variables")
         self.asked = pairs = pairs.reshape(-1, 2)
-        if not (np.all((pairs >= 0) & (pairs < instance.n)) and np.all(pairs[:, 0] != pairs[:, 1])):
-            raise InputError(f"a pair needs two different variables between 0 and {instance.n - 1}")
+        if not (np.all((pairs >= 0) & (pairs < problem.n)) and np.all(pairs[:, 0] != pairs[:, 1])):
+            raise InputError(f"a pair needs two different variables between 0 and {problem.n - 1}")
         if states.sum(dtype=float) + states[pairs].prod(axis=1, dtype=float).sum() > MAX_OUTCOMES:
             raise InputError(f"the limit on the number of probabilities is {MAX_OUTCOMES:,}")
-        self.instance, self.model = instance, instance.pruned.shape
+        self.problem, self.model = problem, problem.pruned.shape
         require_law(check_all(self.model, [], Budget()))
         self.pairs = (np.cumsum(held < 0) - 1)[pairs[np.all(held[pairs] < 0, axis=1)]]
         self.sizes = np.append(self.model.states, self.model.states[self.pairs].prod(axis=1))
@@ -141,7 +141,7 @@ class Laws:
             found.lo[part], found.hi[part] = joint.lo, joint.hi
 
     def answer(self) -> Probabilities:
-        held, states = self.instance.held, self.instance.base.states
+        held, states = self.problem.held, self.problem.base.states
         known = self._as_meant()
         totals = Interval(*(np.add.reduceat(end, self.starts[:-1]).repeat(self.sizes) for end in (known.lo, known.hi)))
         totals *= Interval.around(1.0, gamma(2 * int(self.sizes.max(initial=1))))
@@ -153,31 +153,31 @@ class Laws:
         ends, singles = np.column_stack((printable.lo, printable.hi)), self.starts[self.model.n]
         widths = np.maximum.reduceat(np.diff(ends[:singles]).ravel(), self.starts[: self.model.n])
 
-        marginals = by_variable(self.instance, ends[:singles])
+        marginals = by_variable(self.problem, ends[:singles])
         joint, pairs = iter(np.split(ends, self.starts[self.model.n :])[1:]), {}
         for i, j in self.asked.tolist():
             both_free = held[i] < 0 and held[j] < 0  # if not, each product below has a factor 0 or 1
             pairs[i, j] = next(joint).reshape(-1, states[j], 2) if both_free else marginals[i][:, None] * marginals[j]
-        return Probabilities(marginals, pairs, widths[: self.model.n - len(self.instance.auxiliary)], ends)
+        return Probabilities(marginals, pairs, widths[: self.model.n - len(self.problem.auxiliary)], ends)
 
     def _as_meant(self) -> Interval:
         """From the laws of the stored model to those of the user's."""
         with np.errstate(all="ignore"):  # a huge slack makes the factor infinite, and 0·∞ is NaN
             moved = self.known * exp(Interval.around(0.0, 2 * self.model.as_factors.slack))
         moved = Interval(moved.lo, np.where(self.known.hi > 0, moved.hi, 0.0))
-        if self.instance.pruned.margin < math.inf:
+        if self.problem.pruned.margin < math.inf:
             moved += Interval.around(0.0, TINY)
         return Interval(np.fmax(moved.lo, 0.0), np.fmin(moved.hi, 1.0))
 
 
-def by_variable(instance: Instance, rows: Floats) -> Ragged:
+def by_variable(problem: Problem, rows: Floats) -> Ragged:
     """From a row for each state of each free variable to a block for each variable of the file."""
-    held, states = instance.held, instance.base.states
+    held, states = problem.held, problem.base.states
     starts, free = starts_of(states), held < 0
     every = np.zeros((starts[-1], *rows.shape[1:]))
     every[starts[:-1][~free] + held[~free]] = 1.0
     every[runs(starts[:-1][free], states[free])] = rows
-    return Ragged(every[: starts[instance.n]], starts[: instance.n + 1])
+    return Ragged(every[: starts[problem.n]], starts[: problem.n + 1])
 
 
 def shares(logs: list[Bounds]) -> Interval:

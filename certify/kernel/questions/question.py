@@ -13,7 +13,7 @@ from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.model import Model
-from certify.kernel.model.instance import Instance
+from certify.kernel.model.problem import Problem
 from certify.kernel.proof import Proof, Witness, check_all
 
 
@@ -42,9 +42,9 @@ def rejecting_bad_input() -> Iterator[None]:
 
 
 class Question(Witness, frozen=True, tag_field="about"):
-    """A question about the instance, with the proofs that answer it."""
+    """A question about the problem, with the proofs that answer it."""
 
-    def check(self, instance: Instance, budget: Budget) -> Any:
+    def check(self, problem: Problem, budget: Budget) -> Any:
         raise NotImplementedError
 
 
@@ -53,19 +53,19 @@ class DerivedQuestion(Question, frozen=True, kw_only=True):
 
     proofs: list[list[Proof]] = []  # for each of the first models, in turn
 
-    def models(self, instance: Instance) -> Iterator[Model]:
+    def models(self, problem: Problem) -> Iterator[Model]:
         """Validates the question, too."""
         raise NotImplementedError
 
-    def conclude(self, instance: Instance, bounds: list[Bounds]) -> Any:
+    def conclude(self, problem: Problem, bounds: list[Bounds]) -> Any:
         """The answer, from bounds on the log Z of the first models."""
         raise NotImplementedError
 
     @rejecting_bad_input()
-    def check(self, instance: Instance, budget: Budget) -> Any:
-        bounds = [check_all(m, proofs, budget) for proofs, m in zip(self.proofs, self.models(instance), strict=False)]
+    def check(self, problem: Problem, budget: Budget) -> Any:
+        bounds = [check_all(m, proofs, budget) for proofs, m in zip(self.proofs, self.models(problem), strict=False)]
         require(0 < len(bounds) == len(self.proofs), "`proofs` must hold one list for each model of the question")
-        return self.conclude(instance, bounds)
+        return self.conclude(problem, bounds)
 
 
 def require_law(log_z: Bounds) -> None:

@@ -14,7 +14,7 @@ from certify.kernel.arithmetic.floats import down, up
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.model import Model
-from certify.kernel.model.instance import Instance
+from certify.kernel.model.problem import Problem
 from certify.kernel.questions.question import Answer, DerivedQuestion, require_law
 from certify.kernel.steps.basic import mean_of_tables
 
@@ -84,16 +84,16 @@ class Sweep(DerivedQuestion, frozen=True, tag="sweep"):
     betas: Floats  # those asked about
     knots: Floats  # those that the proofs are about
 
-    def models(self, instance: Instance) -> Iterator[Model]:
+    def models(self, problem: Problem) -> Iterator[Model]:
         _require_betas(self.betas)
         _require_betas(self.knots, MAX_KNOTS)
         require(np.all(np.diff(self.knots) > 0), "`knots` must ascend")
-        return (instance.at_beta(beta).model for beta in self.knots)
+        return (problem.at_beta(beta).model for beta in self.knots)
 
-    def conclude(self, instance: Instance, bounds: list[Bounds]) -> Curves:
+    def conclude(self, problem: Problem, bounds: list[Bounds]) -> Curves:
         require(len(bounds) == len(self.knots), "`proofs` must hold one list for each knot")
-        graph = instance.at_beta(1.0).whole.as_factors
-        instance.base.scaled(float(self.betas.min()))  # zeros have no negative power
+        graph = problem.at_beta(1.0).whole.as_factors
+        problem.base.scaled(float(self.betas.min()))  # zeros have no negative power
         for each in bounds:
             require_law(each)
         finite, starts = np.where(graph.values > -np.inf, graph.values, np.nan), graph.table_starts[:-1]
@@ -103,7 +103,7 @@ class Sweep(DerivedQuestion, frozen=True, tag="sweep"):
         mean = (Interval.of(np.nan) if np.isnan(finite).any() else mean_of_tables(graph)) + constant
         log_z = Interval(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds]))
         most_entropy = float(log(graph.states).sum().hi)
-        return Knots(self.knots, log_z, energies, mean, most_entropy, instance.minimises).at(self.betas)
+        return Knots(self.knots, log_z, energies, mean, most_entropy, problem.minimises).at(self.betas)
 
 
 def _require_betas(betas: Floats, most: int = MAX_POINTS) -> None:

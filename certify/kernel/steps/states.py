@@ -12,6 +12,7 @@ from certify.kernel.arithmetic.floats import magnitude, up
 from certify.kernel.bounds import Bounds
 from certify.kernel.goal import EQUAL, Goal, step
 from certify.kernel.model import FactorGraph
+from certify.kernel.model.factors import Factors
 from certify.kernel.steps.basic import on_tables
 from certify.kernel.support import restricted, surviving
 
@@ -39,7 +40,7 @@ def recode(goal: Goal, counts: Ints, origins: Ints) -> Goal:
     copies, first = np.bincount(old, minlength=graph.states.sum()), starts_of(counts)
     require(copies.all(), "`origins` must name every old state")
 
-    def copied(part: FactorGraph) -> Floats:
+    def copied(part: Factors) -> Floats:
         lengths = counts[part.scopes]
         sizes = np.multiply.reduceat(lengths, part.scope_starts[:-1])
         budget.poll()

@@ -12,6 +12,7 @@ import numpy as np
 from certify.arrays import Floats
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
+from certify.kernel.model.factors import Factors
 
 DEPTH = 16
 """The most later variables that a variable keeps track of."""
@@ -99,7 +100,7 @@ def couplings_of(model: FactorGraph) -> Floats:
     return np.concatenate([_couplings_of(part) for part in model.parts()])
 
 
-def _couplings_of(model: FactorGraph) -> Floats:
+def _couplings_of(model: Factors) -> Floats:
     starts, couplings = model.table_starts[:-1], np.zeros(len(model.arities))
     peaks = np.nan_to_num(np.maximum.reduceat(model.values, starts), neginf=0.0)
     values = np.maximum(model.values, np.repeat(peaks, model.sizes) - DEEPEST_DIP)

@@ -1,22 +1,21 @@
-"""Spins with pair couplings and fields."""
+"""The two forms of a model, spins and tables, each of which converts to the other."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from certify.arrays import Floats, Ints
 from certify.errors import InputError
-from certify.kernel.arithmetic.floats import sum_up
+from certify.kernel.arithmetic.floats import TINY, gamma, magnitude, sum_up, up
+from certify.kernel.model.factors import Factors
 from certify.kernel.model.terms import require_moderate, require_size, scaling_slack, total, totals_by
 from certify.kernel.model.written import KeepsWritten
-
-if TYPE_CHECKING:
-    from certify.kernel.model.factors import FactorGraph
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +81,6 @@ class Ising(KeepsWritten):
     @cached_property
     def as_factors(self) -> FactorGraph:
         """The same energy, exactly: a table for each non-zero field, then one for each pair."""
-        from certify.kernel.model.factors import FactorGraph
-
         sites = np.flatnonzero(self.fields)
         arities = np.repeat([1, 2], [len(sites), len(self.pairs)])
         tables = np.outer(self.fields[sites], [-1, 1]), np.outer(self.couplings, [1, -1, -1, 1])
@@ -123,3 +120,86 @@ class Ising(KeepsWritten):
             np.concatenate(([self.offset], (self.fields * held)[~free], (w * held[i] * held[j])[~free[i] & ~free[j]])),
             self.slack,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class FactorGraph(Factors, KeepsWritten):
+    """Z = Σₓ exp(offset + Σ_f θ_f(x)). An offset of −∞ means Z = 0."""
+
+    offset: float
+    slack: float
+
+    @staticmethod
+    def of_logs(
+        states: Ints, arities: Ints, scopes: Ints, values: Floats, offset: float = 0.0, slack: float = 0.0
+    ) -> FactorGraph:
+        """From exact flat log tables that fit their scopes. Scopes may be empty or hold one-state variables."""
+        require_size(len(states))
+        require_moderate(values[values != -np.inf], slack)
+        real = states[scopes] > 1
+        arities = np.bincount(np.repeat(np.arange(len(arities)), arities)[real], minlength=len(arities))
+        graph = FactorGraph(states, arities[arities > 0], scopes[real], values, offset, slack)
+        sizes = np.ones(len(arities), np.int64)
+        sizes[arities > 0] = graph.sizes
+        constant = np.repeat(arities == 0, sizes)
+        offset, error = total(np.append(values[constant], offset))
+        return replace(graph, values=values[~constant], offset=offset, slack=sum_up(slack, error))
+
+    @staticmethod
+    def of_factors(
+        states: ArrayLike, factors: Iterable[tuple[Sequence[int], ArrayLike]], offset: float = 0.0, slack: float = 0.0
+    ) -> FactorGraph:
+        """From (scope, exact log table) pairs."""
+        factors = list(factors)
+        arities = np.array([len(scope) for scope, _ in factors], np.int64)
+        scopes = np.array([variable for scope, _ in factors for variable in scope], np.int64)
+        values = np.concatenate([np.empty(0), *(table for _, table in factors)], axis=None)
+        return FactorGraph.of_logs(np.asarray(states, np.int64), arities, scopes, values, offset, slack)
+
+    @property
+    def as_factors(self) -> FactorGraph:
+        return self
+
+    @cached_property
+    def as_ising(self) -> Ising | None:
+        """The same model on spins, if it is binary and pairwise and has no zeros."""
+        positive = self.offset > -math.inf and np.all(self.values > -np.inf)
+        if not (positive and np.all(self.states == 2) and np.all(self.arities <= 2)):
+            return None
+        single, double = np.flatnonzero(self.arities == 1), np.flatnonzero(self.arities == 2)
+        lo, hi = (self.values[self.table_starts[single] + k] / 2 for k in range(2))
+        a, b, c, d = (self.values[self.table_starts[double] + k] / 4 for k in range(4))
+        site, i, j = (self.scopes[self.scope_starts[f] + k] for f, k in ((single, 0), (double, 0), (double, 1)))
+        # Each of a table's (at most) four coefficients is a signed mean of its entries, found in two roundings.
+        error = sum_up(up(4 * gamma(2) * magnitude(self.largest_terms)), 4 * len(self.values) * TINY)
+        return Ising.of_terms(
+            self.n,
+            np.column_stack((i, j)),
+            (a + d) - (b + c),
+            np.concatenate((site, i, j)),
+            np.concatenate((hi - lo, (c + d) - (a + b), (b + d) - (a + c))),
+            np.concatenate(([self.offset], hi + lo, (a + d) + (b + c))),
+            sum_up(self.slack, error),
+        )
+
+    def scaled(self, beta: float) -> FactorGraph:
+        """The energy times `beta`, or times any decimal number that rounds to it. Zeros stay zeros."""
+        allowed, possible = self.values > -np.inf, self.offset > -math.inf
+        if beta < 0 and not (possible and allowed.all()):
+            raise InputError("beta is negative, and a table holds a zero, which has no negative power")
+        slack = scaling_slack(beta, np.append(self.largest_terms, self.offset if possible else 0.0), self.slack)
+        values = self.values if beta == 1 else np.multiply(beta, self.values, out=self.values.copy(), where=allowed)
+        scaled = replace(self, values=values, offset=beta * self.offset if possible else self.offset, slack=slack)
+        return scaled.keeping(self.written and self.written.scaled(beta))
+
+    def conditioned(self, variables: Ints, states: Ints) -> FactorGraph:
+        """The sum over the other variables, renumbered in order, with these distinct ones held in these states."""
+        held = np.full(self.n, -1)
+        held[variables] = states
+        free = held < 0
+        owner = np.repeat(np.arange(len(self.arities)), self.arities)
+        keep = self.entries_with(lambda variable, state: free[variable] | (held[variable] == state))
+        stays = free[self.scopes]
+        arities = np.bincount(owner[stays], minlength=len(self.arities))
+        scopes = (np.cumsum(free) - 1)[self.scopes[stays]]
+        return FactorGraph.of_logs(self.states[free], arities, scopes, self.values[keep], self.offset, self.slack)
