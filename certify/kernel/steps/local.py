@@ -1,7 +1,5 @@
 """Many small changes to an Ising model at once, each checked on all its states. See proofs/steps/local.md."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from certify.arrays import Floats, Ints
@@ -37,21 +35,32 @@ def recouple(goal: Goal, tips: Ints, couplings: Floats, centres: Ints, legs: Flo
     kept = np.ones(n + 1, bool)
     kept[centres] = False
     require(kept[tips].all(), "the spins that are summed out must not be neighbours")
-    goal.budget.demand(memory=150.0 * (n + len(model.pairs) + couplings.size + legs.size))
+    goal.budget.demand(memory=130.0 * (n + len(model.pairs) + couplings.size))
+
+    # A leg or a coupling of 0 is left out, so that groups can be padded.
+    (pairs, weights), new, real = model.lifted_terms, couplings != 0, legs != 0
+    stays = kept[pairs[:, 0]] & kept[pairs[:, 1]]
+    claimed = _ascending(np.broadcast_to(centres, legs.shape)[real], tips[:, : len(centres)][real]), legs[real]
+    found = _listing(pairs[~stays], weights[~stays], n)
+    require(all(map(np.array_equal, found, _listing(*claimed, n))), "`legs` must hold all terms of the centres")
+    del claimed, found
 
     change = _differences(couplings, legs, goal.budget)
     constants, slack = (change.hi, 0.0) if above else (change.mid, magnitude(change.radius))
-    # Taking the legs away must leave the centres bare. A term of weight 0 is left out, so that groups can be padded.
-    (pairs, weights), new, cut = model.lifted_terms, couplings != 0, legs != 0
-    one = np.append(tips[a][new], np.broadcast_to(centres, legs.shape)[cut])
-    other = np.append(tips[b][new], tips[:, : len(centres)][cut])
-    pairs = np.vstack((pairs, np.column_stack((np.minimum(one, other), np.maximum(one, other)))))
-    weights = np.concatenate((weights, couplings[new], -legs[cut]))
-    goal.budget.poll()
-    whole = Ising.of_lifted(n, pairs, weights, np.append(constants, model.offset), slack)
-    require(kept[whole.pairs].all() and not whole.fields[centres].any(), "`legs` must hold all terms of the centres")
-    rest = replace(whole, pairs=(np.cumsum(kept) - 1)[whole.pairs], fields=whole.fields[kept[:n]])
-    return goal._then(rest, ABOVE if above else EQUAL)
+    pairs = (np.cumsum(kept) - 1)[np.vstack((pairs[stays], _ascending(tips[a][new], tips[b][new])))]
+    weights, constants = np.append(weights[stays], couplings[new]), np.append(constants, model.offset)
+    return goal._then(Ising.of_lifted(n - len(centres), pairs, weights, constants, slack), ABOVE if above else EQUAL)
+
+
+def _ascending(one: Ints, other: Ints) -> Ints:
+    return np.column_stack((np.minimum(one, other), np.maximum(one, other)))
+
+
+def _listing(pairs: Ints, weights: Floats, n: int) -> tuple[Ints, Floats]:
+    """The terms in order, with each pair as one number."""
+    keys = pairs[:, 0] * (n + 1) + pairs[:, 1]
+    order = np.argsort(keys, kind="stable")
+    return keys[order], weights[order]
 
 
 def tip_states(k: int) -> tuple[Floats, Floats]:
