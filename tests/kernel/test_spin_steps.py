@@ -234,3 +234,9 @@ def test_a_default_run_loads_no_step_of_the_papers():
     loaded = subprocess.check_output([sys.executable, "-c", run], text=True).split()
     assert "certify.kernel.steps.squares" in loaded
     assert not {"certify.kernel.paper_steps", "certify.kernel.arithmetic.scalar"} & set(loaded)
+
+
+@given(seeds, st.sampled_from([1, 2.0**-3]))
+def test_the_rounding_and_underflow_of_a_weight_are_charged(random, size):
+    chances = size * random.uniform(0.99, 1, 400)
+    assert holds(weighted_sum(np.array([1e99]), np.prod(chances)[None], 400), math.prod(map(arb, chances)) * 1e99)

@@ -48,7 +48,7 @@ def opened(name):
     ("module", "limit", "name", "reason"),
     [
         ("rules.boundary", "MOST_SPINS", "grid.boundary", "at most 1 spins"),
-        ("rules.sum_of_squares", "MAX_SPINS", "glass.sum-of-squares", "at most 1 spins"),
+        ("kernel.paper_steps.polynomials", "MAX_SPINS", "glass.sum-of-squares", "at most 1 spins"),
         ("rules.stars", "MOST_LEGS", "grid.stars", "1 to 1 legs"),
         ("rules.mini_bucket", "LONGEST_REGION", "zeros.mini-bucket", "too long to be interrupted"),
         ("kernel.passes.averaging", "LONGEST_STEP", "zeros.reduce", "too long to be interrupted"),
