@@ -203,7 +203,7 @@ def average(pool: Pool, entropy: int, law_scope: Ints, law: Floats, tables: Ints
         free(pool, spread_law)
         measure(pool, table)
         charge(pool, states, span)
-    pool.counts[NOT_ABOVE] = 1
+    pool.counts[NOT_ABOVE] |= states > 1
     _remove(pool, variable)
 
 
