@@ -45,3 +45,15 @@ class Code:
     def words(self) -> Ints:
         order, lengths = np.argsort(np.concatenate(self._times), kind="stable"), np.concatenate(self._lengths)
         return np.concatenate(self._words)[runs(starts_of(lengths)[order], lengths[order])]
+
+
+def words_for(*tables: tuple[Ints, Ints, Ints]) -> int:
+    """The machine's memory for tables with these sizes, each of which is held from a first time to a last."""
+    sizes, firsts, lasts = (np.concatenate(column) for column in zip(*tables, strict=True))
+    powers, words = np.frexp(sizes - 1)[1], 1
+    for power in np.flatnonzero(np.bincount(powers)).tolist():  # a freed block only serves a table of its own power
+        alike = np.flatnonzero(powers == power)
+        changes = np.bincount(lasts[alike] + 1)
+        held = np.cumsum(np.bincount(firsts[alike], minlength=len(changes)) - changes)
+        words += int(held.max()) * (power + 2**power)
+    return words

@@ -1,29 +1,26 @@
-"""Weighted mini-buckets with cost shifts, on regions that may overlap. See proofs/mini-bucket.md."""
+"""Weighted mini-buckets with cost shifts, on regions that may overlap. See proofs/rules/mini-bucket.md."""
 
-import math
-from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.errors import require
 from certify.kernel.arguments import require_distinct, require_length
-from certify.kernel.arithmetic.elementary import log
-from certify.kernel.arithmetic.floats import gamma, magnitude, require_ieee, sum_up, up
-from certify.kernel.arithmetic.intervals import Interval
-from certify.kernel.bounds import ZERO, Bounds
+from certify.kernel.arithmetic.floats import magnitude
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph
 from certify.kernel.model.terms import MAX_ENERGY
-from certify.kernel.passes.regions import Regions
+from certify.kernel.steps.basic import trivial
+from certify.rules.regions import Regions
 from certify.rules.rule import FactorRule
 
-LEAST_WEIGHT = 2.0**-40
-"""In effect a maximum. Its negative is in effect a minimum."""
+if TYPE_CHECKING:  # what touches the machine is imported late, as it loads Numba
+    from certify.rules.region_code import Job
 
-ENTRIES_BETWEEN_POLLS = 2**22
-LONGEST_REGION = 2**34
-"""In entries times terms. The clock is not read inside a region."""
+LEAST_WEIGHT = 2.0**-40
+"""The machine's unit of weight. It is in effect a maximum, and its negative a minimum."""
 
 
 class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
@@ -32,63 +29,53 @@ class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
     weights: Floats  # one for each region
     shifts: Floats  # one table for each link
 
-    def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
+    def steps(self, goal: Goal, model: FactorGraph) -> None:
+        from certify.kernel.tables.machine import eliminate
+        from certify.rules.region_code import job_of
+
         require_length(self.order, model.n, "order")
         require_distinct(self.order, model.n, "order")
-        value, regions, weights = self._value(model, budget), self.regions, self.weights
-        # A region is *proper* if it eliminates just one variable, which is the earliest of its scope.
+        self._validate(model, goal.budget)
+        regions, weights = self.regions, self.weights
         rank, starts = np.argsort(self.order)[regions.scopes], starts_of(regions.arities)[:-1]
-        proper = (regions.heads == 1) & (rank[starts] == np.minimum.reduceat(rank, starts))
-        counted = proper & (weights > 0)
-        # Whole multiples of LEAST_WEIGHT, which add up exactly for as long as it matters: until they pass 1.
-        shares = np.floor(weights[counted] / LEAST_WEIGHT) * LEAST_WEIGHT
-        covered = np.bincount(regions.scopes[starts[counted]], shares, model.n)
+        due = _least_on_the_way_up(np.minimum.reduceat(rank, starts), regions.parents)
+        # A *proper* region eliminates just one variable, which is earlier than the rest of it and all of its ancestors.
+        proper = (regions.heads == 1) & (rank[starts] == due) & (due < np.append(due, model.n)[regions.parents])
+        shares = np.where(proper & (weights > 0), np.floor(weights / LEAST_WEIGHT), 0).astype(np.int64)
+        covered = np.bincount(regions.scopes[starts], shares * LEAST_WEIGHT, model.n)
         above = np.all(weights > 0) and np.all(covered >= 1)
         below = np.all((weights < 0) | (proper & (weights == 1))) and np.all(covered == 1)
         require(above or below, "the weights of a variable must add up to 1, or be one 1 and negative numbers")
-        return Bounds(value.lower if below else -math.inf, value.upper if above else math.inf)
+        turns = np.empty_like(due)
+        turns[np.argsort(2 * due + (shares > 0), kind="stable")] = np.arange(len(due))
+        trivial(eliminate(goal, *job_of(model, regions, self.shifts, turns, shares, 1 if above else -1, goal.budget)))
+
+    def maxima(self, model: FactorGraph, budget: Budget) -> "Job":
+        """For `largest_energy`: every region takes the maximum over its head."""
+        from certify.rules.region_code import job_of
+
+        require(np.all(self.weights > 0), "a bound on the largest weight needs positive weights")
+        self._validate(model, budget)
+        turns = np.arange(len(self.weights))
+        return job_of(model, self.regions, self.shifts, turns, np.zeros_like(turns), 1, budget)
 
     def peak(self, model: FactorGraph, budget: Budget) -> float:
-        """An upper bound on the largest log weight of a state, slack included. Any positive weights will do."""
-        require_ieee()
-        require(np.all(self.weights > 0), "a bound on the largest weight needs positive weights")
-        if model.offset == -math.inf:
-            return -math.inf
-        with np.errstate(all="ignore"):
-            return self._value(model, budget).widened(model.slack).upper
+        """The bound on the largest log weight that this gives as the `buckets` of a `Map`."""
+        from certify.kernel.tables.machine import largest_energy
 
-    def _value(self, model: FactorGraph, budget: Budget) -> Bounds:
-        """An enclosure of the offset plus the messages that have no parent."""
-        from certify.kernel.passes.region_kernels import evaluate
+        return largest_energy(Goal(model, budget), *self.maxima(model, budget))
 
-        layout, count, sizes = self.regions.layout(model, budget), len(self.regions.arities), np.abs(self.weights)
-        require_length(self.weights, count, "weights")
+    def _validate(self, model: FactorGraph, budget: Budget) -> None:
+        (_, shift_sizes), sizes = self.regions.validated_sizes(model, budget), np.abs(self.weights)
+        require_length(self.weights, len(self.regions.arities), "weights")
         require(np.all((sizes >= LEAST_WEIGHT) & (sizes <= 1)), "the size of a weight must be from 2⁻⁴⁰ to 1")
-        require_length(self.shifts, int(layout.shift_starts[-1]) - len(model.values), "shifts")
+        require_length(self.shifts, int(shift_sizes.sum()), "shifts")
         require(magnitude(self.shifts) <= MAX_ENERGY, "the shifts must be finite")
-        terms = np.diff(layout.term_starts)
-        work = layout.sizes * np.maximum(terms, 1)
-        require(np.all(work <= LONGEST_REGION), "one region of the proof is too long to be interrupted")
-        pool = np.empty(layout.message_starts[-1])
-        np.concatenate((model.values, self.shifts), out=pool[: layout.message_starts[0]])
-        table, totals = np.empty((2, layout.sizes.max(initial=0)))
-        for first, last in pairwise(batch_starts(work).tolist()):
-            budget.poll()
-            evaluate(layout, first, last, self.weights, pool, table, totals)
-        roots = pool[layout.message_starts[:-1][self.regions.parents == -1]]
-        if np.any(roots == -np.inf):
-            return ZERO
-
-        summands = layout.sizes // np.diff(layout.message_starts)
-        starts = np.concatenate((model.table_starts[:-1], layout.shift_starts[:-1], layout.message_starts[:-1]))
-        pool[pool == -np.inf] = 0.0  # in place, as the budget has no room for a copy
-        largest = np.maximum.reduceat(np.abs(pool, out=pool), starts)
-        in_sums = magnitude(up(np.repeat(terms, terms) * largest[layout.term_tables]))
-        in_logs = magnitude((log(summands) * 16 + 4 * summands + 16).hi)
-        error = up(gamma(2) * sum_up(in_sums, in_logs, magnitude(largest[len(largest) - count :])))
-        return Bounds.of(Interval.of(roots).sum() + model.offset).widened(error)
 
 
-def batch_starts(sizes: Ints) -> Ints:
-    """Where to look at the clock, in a run of regions of these sizes. The last entry is their number."""
-    return np.append(np.flatnonzero(np.diff(np.cumsum(sizes) // ENTRIES_BETWEEN_POLLS, prepend=-1)), len(sizes))
+def _least_on_the_way_up(values: Ints, parents: Ints) -> Ints:
+    """For each node of a forest, the least value from it to its root. Each round looks twice as far."""
+    ahead = parents = np.where(parents < 0, np.arange(len(parents)), parents)
+    while np.any(values[parents] < values):
+        values, ahead = np.minimum(values, values[ahead]), ahead[ahead]
+    return values

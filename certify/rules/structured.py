@@ -1,16 +1,15 @@
-"""Sum some variables out exactly and average the others out under given laws. See proofs/structured.md."""
+"""Sum some variables out exactly and average the others out under given laws. See proofs/rules/structured.md."""
 
 import numpy as np
 
 from certify.arrays import Ints, starts_of
 from certify.errors import require
 from certify.kernel.arguments import probabilities, require_distinct, require_length
-from certify.kernel.arithmetic.intervals import Interval
-from certify.kernel.bounds import Bounds
-from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes import averaging
-from certify.kernel.passes.programs import program_of
+from certify.kernel.steps.basic import trivial
+from certify.rules.programs import program_of
+from certify.rules.removal import carried_out
 from certify.rules.rule import FactorRule
 
 LONGEST_CONTEXT = 40
@@ -23,17 +22,14 @@ class Structured(FactorRule, frozen=True, tag="structured"):
     contexts: Ints  # end to end
     shares: Ints  # for each averaged variable, for each state of its context, for each state of its own
 
-    def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
+    def steps(self, goal: Goal, model: FactorGraph) -> None:
         law_scopes = self._law_scopes(model)
-        program = program_of(model, self.order, self.context_lengths + 1, law_scopes, budget)
+        program = program_of(model, self.order, self.context_lengths + 1, law_scopes, goal.budget)
         states = model.states[self.averaged]
         sizes = np.diff(program.table_starts)[len(model.arities) :][: len(states)]
         require_length(self.shares, int(sizes.sum()), "shares")
         laws = probabilities(self.shares, np.repeat(states, sizes // states))
-        constants = averaging.run(program, averaging.tables_of(program, model.values, laws), budget)
-        if np.any(constants == -np.inf):
-            return Bounds()
-        return Bounds(lower=float((Interval.of(constants).sum() + model.offset - program.error).lo))
+        trivial(carried_out(goal, model, program, laws))
 
     def _law_scopes(self, model: FactorGraph) -> Ints:
         """Each context and then its variable, end to end."""

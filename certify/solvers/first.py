@@ -7,12 +7,12 @@ import numpy as np
 from certify.arrays import runs
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising
-from certify.kernel.passes.regions import Regions
 from certify.kernel.steps.states import bits_of
 from certify.kernel.support import owners
 from certify.rules.mean_field import MeanField
 from certify.rules.mini_bucket import LEAST_WEIGHT, MiniBucket
 from certify.rules.quadratic import Quadratic
+from certify.rules.regions import Regions
 from certify.rules.sdp import MATRICES
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import Restarts, shares_of

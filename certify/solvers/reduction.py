@@ -136,7 +136,7 @@ def _without_peeled(ledger: Ledger, model: FactorGraph, budget: Budget) -> Ledge
     from certify.rules.reduce import Reduce, summed_out
 
     if len(order) < model.n:
-        left = summed_out(model, order, budget)
+        left = summed_out(Goal(model, budget), model, order).model
     elif (constant := ledger.submit("exact", Reduce(order, [])).upper) < np.inf:  # nothing else is left
         left = FactorGraph.of_factors([], [], constant)
     else:  # the check was declined

@@ -8,11 +8,11 @@ import pytest
 from certify.errors import Rejected, TooLarge
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising
-from certify.kernel.passes.regions import Regions
 from certify.kernel.proof import check
 from certify.rules.counting import Counting
 from certify.rules.mini_bucket import MiniBucket
 from certify.rules.reduce import Reduce
+from certify.rules.regions import Regions
 
 
 def copies_into_a_chain(n, scope, copies):

@@ -15,11 +15,11 @@ from certify.errors import Rejected, TooLarge
 from certify.kernel.arithmetic.compiled import exp_normal, log_normal
 from certify.kernel.arithmetic.elementary import EXP_ERROR, LOG_ERROR
 from certify.kernel.budget import Budget
-from certify.kernel.passes.regions import Regions
 from certify.kernel.proof import check
 from certify.kernel.questions.log_z import LogZ
 from certify.machine.jit import kernel
 from certify.rules.mini_bucket import LEAST_WEIGHT, MiniBucket
+from certify.rules.regions import Regions
 from certify.solvers import mini_bucket, trw
 from certify.solvers.ledger import Ledger
 from certify.solvers.mini_bucket.influence import STYLES

@@ -11,9 +11,9 @@ from certify.certificate import Certificate
 from certify.errors import Rejected
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph, Ising
-from certify.kernel.passes import programs
 from certify.kernel.proof import check
 from certify.kernel.questions.log_z import LogZ
+from certify.rules import programs
 from certify.rules.decimate import Decimate
 from certify.rules.reduce import Reduce
 from certify.rules.structured import Structured

@@ -50,8 +50,8 @@ def opened(name):
         ("rules.boundary", "MOST_SPINS", "grid.boundary", "at most 1 spins"),
         ("kernel.paper_steps.polynomials", "MAX_SPINS", "glass.sum-of-squares", "at most 1 spins"),
         ("rules.stars", "MOST_LEGS", "grid.stars", "1 to 1 legs"),
-        ("rules.mini_bucket", "LONGEST_REGION", "zeros.mini-bucket", "too long to be interrupted"),
-        ("kernel.passes.averaging", "LONGEST_STEP", "zeros.reduce", "too long to be interrupted"),
+        ("rules.region_code", "LONGEST_REGION", "zeros.mini-bucket", "too long to be interrupted"),
+        ("rules.programs", "LONGEST_STEP", "zeros.reduce", "too long to be interrupted"),
         ("kernel.passes.incomplete", "WIDEST", "glass.incomplete", "at most 1 spins"),
     ],
 )

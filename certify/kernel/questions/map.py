@@ -14,6 +14,7 @@ from certify.kernel.arithmetic.floats import magnitude, sum_up, up
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import Ising, Model
 from certify.kernel.model.problem import Problem
 from certify.kernel.proof import Proof, check_all
@@ -46,8 +47,11 @@ class Map(Question, frozen=True, tag="map"):
         if self.tree is not None:
             upper = min(upper, maximum(problem.model, self.tree, budget)[0].upper)
         if self.buckets is not None:
-            require(hasattr(self.buckets, "peak"), "`buckets` must be a witness of `mini-bucket`")
-            upper = min(upper, self.buckets.peak(problem.model.as_factors, budget))  # type: ignore[attr-defined]
+            from certify.kernel.tables.machine import largest_energy
+
+            require(hasattr(self.buckets, "maxima"), "`buckets` must be a witness of `mini-bucket`")
+            job = self.buckets.maxima(problem.model.as_factors, budget)  # type: ignore[attr-defined]
+            upper = min(upper, largest_energy(Goal(problem.model, budget), *job))
         return self.conclude(problem, upper)
 
     def conclude(self, problem: Problem, upper: float) -> Best:

@@ -6,9 +6,8 @@ import numpy as np
 
 from certify.arrays import Floats
 from certify.kernel.arithmetic.compiled import exp_normal, log_normal
-from certify.kernel.passes.region_kernels import LEAST_EXPONENT
-from certify.kernel.passes.regions import Layout
 from certify.machine.jit import inner, lean_inner, lean_kernel
+from certify.solvers.mini_bucket.layout import LEAST_EXPONENT, Layout
 from certify.solvers.mini_bucket.sweeps import LEAST_CHANCE, State, believe, forward, project, refresh
 
 LEAST_SHARE = 1e-3

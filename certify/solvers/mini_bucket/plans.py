@@ -9,7 +9,7 @@ import numpy as np
 from certify.arrays import Bools, Ints, starts_of
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.regions import Regions
+from certify.rules.regions import Regions
 from certify.solvers.mini_bucket.influence import Rehearsal, couplings_of
 
 LARGEST_SHIFT = 2**12

@@ -1,4 +1,4 @@
-"""Kernels that improve shifts and weights. The tables themselves come from the checker's kernels.
+"""Kernels that improve shifts and weights.
 
 The gradient of the bound is a set of marginals, of one distribution, the *belief*, for each region. A shift is right
 when the two ends of its link agree, and the log of their ratio is a good step towards that.
@@ -10,9 +10,8 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.kernel.arithmetic.compiled import exp_normal, log_normal
-from certify.kernel.passes.region_kernels import LEAST_EXPONENT, eliminate, fill
-from certify.kernel.passes.regions import Layout
 from certify.machine.jit import lean_inner, lean_kernel
+from certify.solvers.mini_bucket.layout import LEAST_EXPONENT, Layout, eliminate, fill
 
 LEAST_CHANCE = 1e-130
 PACE = 0.8

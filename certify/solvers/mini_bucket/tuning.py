@@ -7,7 +7,8 @@ import numpy as np
 from certify.arrays import Floats, Ints, starts_of
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.rules.mini_bucket import LEAST_WEIGHT, MiniBucket, batch_starts
+from certify.rules.mini_bucket import LEAST_WEIGHT, MiniBucket
+from certify.solvers.mini_bucket.layout import layout_of
 from certify.solvers.mini_bucket.matching import match_and_forward
 from certify.solvers.mini_bucket.plans import Plan
 from certify.solvers.mini_bucket.sweeps import State, backward, forward
@@ -15,6 +16,7 @@ from certify.solvers.mini_bucket.sweeps import State, backward, forward
 ZERO_DEPTH = 25.0
 """The search for shifts takes a zero to lie so many nats below the rest of its table. The checker does not."""
 
+ENTRIES_BETWEEN_POLLS = 2**22
 MOMENTUM = 0.7
 MEMORY = 0.1
 """The share of the last beliefs that stays in the next. Without it, states that briefly look impossible drift."""
@@ -25,7 +27,7 @@ class Tuner:
 
     def __init__(self, model: FactorGraph, plan: Plan, side: int, budget: Budget) -> None:
         self.model, self.plan, self.side = model, plan, side
-        self.layout = layout = plan.regions.layout(model, budget)
+        self.layout = layout = layout_of(plan.regions, model, budget)
         count, size, parts = len(layout.sizes), layout.message_starts[-1], np.diff(plan.group_starts)
         # The pool three times, the tables and shifts once more, the copies of the shifts that momentum takes, and the
         # checker's own pool and maps, since a proof is checked while all this is kept.
@@ -59,7 +61,7 @@ class Tuner:
         )
         self.sweeps, self.temperature, self._previous, self._remembered = 0, 1.0, self.shifts.copy(), np.empty(size)
         self._momentum = np.repeat(MOMENTUM * plan.dropping[plan.regions.sources], np.diff(layout.shift_starts))
-        self._batches = list(pairwise(batch_starts(layout.sizes).tolist()))
+        self._batches = list(pairwise(_batch_starts(layout.sizes).tolist()))
         self._forward = forward if plan.has_whole_buckets else match_and_forward
         for kernel in (self._forward, backward):  # compile now, so that the time of a sweep means something
             kernel(layout, self.state, 0, 0)
@@ -105,6 +107,11 @@ class Tuner:
                     votes += self.state.weights[region] * np.log(table[:, *state[scopes[region][1:]]])
                 state[scopes[first][0]] = votes.argmax()
         return state
+
+
+def _batch_starts(sizes: Ints) -> Ints:
+    """Where to look at the clock, in a run of regions of these sizes. The last entry is their number."""
+    return np.append(np.flatnonzero(np.diff(np.cumsum(sizes) // ENTRIES_BETWEEN_POLLS, prepend=-1)), len(sizes))
 
 
 def _without_zeros(model: FactorGraph) -> Floats:

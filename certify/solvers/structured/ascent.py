@@ -7,11 +7,11 @@ import numpy as np
 from certify.arrays import Floats, Ints, runs, starts_of
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.averaging import added_inputs, exp_below, locate, run, tables_of
-from certify.kernel.passes.programs import NO_LAW, Program, program_of
 from certify.machine.jit import inner, kernel
+from certify.rules.programs import NO_LAW, Program, program_of
 from certify.rules.structured import Structured
 from certify.solvers.mean_field import NEGLIGIBLE, shares_of
+from certify.solvers.structured.forward import added_inputs, exp_below, locate, run, tables_of
 from certify.solvers.structured.planning import Plan
 
 STRIDE = 1.5

@@ -1,4 +1,4 @@
-"""Which tables the removal of each variable takes and makes. See proofs/structured.md."""
+"""Which tables the removal of each variable takes and makes. See proofs/rules/structured.md."""
 
 from typing import NamedTuple
 
@@ -6,16 +6,14 @@ import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.errors import require
-from certify.kernel.arithmetic.floats import UNIT
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
 from certify.machine.jit import lean_inner, lean_kernel
 
 NONE = NO_LAW = -1
-LARGEST_SURPRISE = 31.0
-"""−ln q for a law that gives a state one share."""
 MOST_BITS = 50
 """All tables together may have 2 to this power of entries. So a scope with more variables is refused."""
+LONGEST_STEP = 2**34
 BATCH = 2**17
 """So many steps are drafted between two looks at the clock."""
 BYTES_PER_TABLE, BYTES_PER_PLACE, BYTES_PER_VARIABLE = 120, 24, 80
@@ -37,15 +35,19 @@ class Program(NamedTuple):
     input_starts: Ints
     inputs: Ints
     first_output: int
-    error: float  # what rounding can change in the log Z of the tables that no step uses
+
+
+def work_of(program: Program) -> Floats:
+    """The entries that each step handles."""
+    sizes = np.diff(program.table_starts[program.first_output :])
+    return sizes * (program.states[program.variables] * (1.0 + np.diff(program.input_starts)))
 
 
 class Draft(NamedTuple):
     """A program in the making, with room for more tables. Variables go by their rank in the order."""
 
     scopes: Ints
-    scope_starts: Ints  # this and the next five have an item for each table
-    spans: Floats
+    scope_starts: Ints  # this and the next four have an item for each table
     removed: Ints  # the variable whose step made it
     users: Ints  # the output that it goes into
     below: Ints  # the next table in its bucket
@@ -67,20 +69,18 @@ def program_of(model: FactorGraph, order: Ints, law_arities: Ints, law_scopes: I
     draft, count = _completed(_begun(model, ranks, by_rank, law_arities, law_scopes), len(order), budget)
 
     scope_starts, removed, users = draft.scope_starts[: count + 1], draft.removed[given:count], draft.users[:count]
-    ranked, states = draft.scopes[: scope_starts[-1]], draft.states[removed]
+    ranked = draft.scopes[: scope_starts[-1]]
     sizes, has_scope = np.ones(count), np.diff(scope_starts) > 0
     sizes[has_scope] = np.multiply.reduceat(draft.states[ranked], scope_starts[:-1][has_scope], dtype=np.float64)
     require(sizes.sum() <= 2**MOST_BITS, "the tables of the proof are too large for any machine")
-    largest = np.max(sizes[given:] * (states + 2), initial=0.0)
-    budget.demand(memory=8 * (sizes.sum() + largest) + bytes_of(model.n, len(draft.users), len(draft.scopes)))
+    budget.demand(memory=8 * np.max(sizes[given:] * draft.states[removed], initial=0.0))
     budget.poll()
 
     used = np.flatnonzero(users != NONE)
     inputs = np.sort(users[used] * count + used) % max(count, 1)
     input_counts = np.bincount(users[used], minlength=count)[given:]
-    error = 2 * UNIT * float(np.sum((input_counts + states + 14) * (draft.spans[given:count] + 16)))
     budget.poll()
-    return Program(
+    program = Program(
         np.array(model.states),
         scope_starts.copy(),
         by_rank[ranked],
@@ -90,8 +90,10 @@ def program_of(model: FactorGraph, order: Ints, law_arities: Ints, law_scopes: I
         starts_of(input_counts),
         inputs,
         given,
-        error,
     )
+    budget.demand(work=(work := work_of(program)).sum())
+    require(np.all(work <= LONGEST_STEP), "one step of the proof is too long to be interrupted")
+    return program
 
 
 def bytes_of(variables: int, tables: int, places: int) -> int:
@@ -102,13 +104,12 @@ def _begun(model: FactorGraph, ranks: Ints, by_rank: Ints, law_arities: Ints, la
     """The given tables, each in its bucket. A law is in none, because it is no part of the energy."""
     scopes = ranks[np.concatenate((model.scopes, law_scopes, law_scopes))]
     starts = starts_of(np.concatenate((model.arities, law_arities, law_arities)))
-    spans = np.concatenate((model.largest_terms, np.full(2 * len(law_arities), LARGEST_SURPRISE)))
-    removed, users, below, alike = np.full((4, len(spans)), NONE)
+    removed, users, below, alike = np.full((4, len(starts) - 1), NONE)
     laws, buckets, hashed = np.full((3, model.n), NONE)
     firsts, law_tables = np.minimum.reduceat(scopes, starts[:-1]), len(model.arities) + np.arange(len(law_arities))
     laws[firsts[law_tables]] = law_tables
-    _stack(np.delete(np.arange(len(spans)), law_tables), firsts, buckets, below)
-    return Draft(scopes, starts, spans, removed, users, below, alike, model.states[by_rank], laws, buckets, hashed)
+    _stack(np.delete(np.arange(len(users)), law_tables), firsts, buckets, below)
+    return Draft(scopes, starts, removed, users, below, alike, model.states[by_rank], laws, buckets, hashed)
 
 
 def _completed(draft: Draft, end: int, budget: Budget) -> tuple[Draft, int]:
@@ -121,7 +122,7 @@ def _completed(draft: Draft, end: int, budget: Budget) -> tuple[Draft, int]:
         if draft.scope_starts[count] + MOST_BITS >= places:
             places += places // 2 + 2 * MOST_BITS
         budget.demand(memory=bytes_of(len(draft.states), tables, places))
-        lengths = places, tables + 1, tables, tables, tables, tables, tables
+        lengths = places, tables + 1, tables, tables, tables, tables
         grown = (_padded(array, length, budget) for array, length in zip(draft, lengths, strict=False))
         draft = Draft._make((*grown, *draft[len(lengths) :]))
         v, count = _add_steps(draft, v, end, count)
@@ -143,13 +144,13 @@ def _stack(tables: Ints, firsts: Ints, buckets: Ints, below: Ints) -> None:
 @lean_kernel
 def _add_steps(draft: Draft, v: int, last: int, new: int) -> tuple[int, int]:
     """Go on from variable v and table `new` while there is room. Returns the next two, or NONE for too wide a table."""
-    scopes, starts, spans, removed, users, below, alike, states, laws, buckets, hashed = draft
+    scopes, starts, removed, users, below, alike, _, laws, buckets, hashed = draft
     for _ in range(BATCH):
         if v == last or new == len(users) or starts[new] + MOST_BITS >= len(scopes):
             break
         # A sum takes the whole bucket. A mean takes the law's scope and the top table.
         start = end = starts[new]
-        law, top, span = laws[v], buckets[v], 0.0
+        law, top = laws[v], buckets[v]
         table = top if law == NO_LAW else law
         while table != NONE:
             for slot in range(starts[table], starts[table + 1]):
@@ -165,7 +166,7 @@ def _add_steps(draft: Draft, v: int, last: int, new: int) -> tuple[int, int]:
             if table == law:
                 table = top
                 continue
-            users[table], buckets[v], span = new, below[table], span + spans[table]
+            users[table], buckets[v] = new, below[table]
             table = buckets[v] if law == NO_LAW else NONE
         twin = NONE
         if law != NO_LAW:
@@ -176,9 +177,9 @@ def _add_steps(draft: Draft, v: int, last: int, new: int) -> tuple[int, int]:
             if twin == NONE:
                 alike[new], hashed[key] = hashed[key], new
         if twin != NONE:
-            users[top], spans[twin] = twin, spans[twin] + span
+            users[top] = twin
         else:
-            starts[new + 1], removed[new], spans[new] = end, v, span + states[v]
+            starts[new + 1], removed[new] = end, v
             if end > start:
                 below[new], buckets[scopes[start]] = buckets[scopes[start]], new
             new += 1

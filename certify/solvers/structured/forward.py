@@ -1,16 +1,14 @@
-"""Removing variables one at a time, each by an exact sum or by a mean under a given law. See proofs/structured.md."""
+"""A pass through a program that keeps every table, as the backward pass needs. It proves nothing."""
 
 import itertools
 
 import numpy as np
 
 from certify.arrays import Floats, Ints
-from certify.errors import require
 from certify.kernel.arithmetic.compiled import exp_normal, log_normal
-from certify.kernel.arithmetic.elementary import log_near
 from certify.kernel.budget import Budget
-from certify.kernel.passes.programs import NO_LAW, Program
 from certify.machine.jit import inner, kernel, lean_inner
+from certify.rules.programs import NO_LAW, Program, work_of
 
 DEEPEST = -44.0
 """A term this far below the largest is left out of a sum."""
@@ -18,23 +16,19 @@ BATCH = 2**22
 """About so many table entries are handled between two looks at the clock."""
 STEP_WORK = 64
 """Starting a step takes about as long as handling so many."""
-LONGEST_STEP = 2**34
 
 
 def tables_of(program: Program, values: Floats, laws: Floats) -> Floats:
     """Room for every table, with those that are given filled in."""
     tables = np.empty(program.table_starts[-1])
-    surprises = -log_near(np.where(laws > 0, laws, 1.0))
+    surprises = -np.log(np.where(laws > 0, laws, 1.0))
     np.concatenate((values, laws, surprises), out=tables[: len(values) + 2 * len(laws)])
     return tables
 
 
 def run(program: Program, tables: Floats, budget: Budget) -> Floats:
     """Fill in the outputs, and return those with no variables, which add up to the bound if no variable is left."""
-    starts = program.table_starts[program.first_output :]
-    work = np.diff(starts) * (program.states[program.variables] * (1.0 + np.diff(program.input_starts)))
-    budget.demand(work=work.sum())
-    require(np.all(work <= LONGEST_STEP), "one step of the proof is too long to be interrupted")
+    starts, work = program.table_starts[program.first_output :], work_of(program)
     cuts = [0, *(np.flatnonzero(np.diff(np.cumsum(work + STEP_WORK) // BATCH)) + 1).tolist(), len(work)]
     for first, end in itertools.pairwise(cuts):
         budget.poll()
