@@ -45,6 +45,11 @@ class Goal:
         """What has been proved about log Z of the root."""
         return self._found[0]
 
+    def _note(self, name: str, **options: Any) -> None:
+        """For a choice that a rule makes in the middle of a step."""
+        if self._log is not None:
+            self._log.append({"step": name, "goal": self, "arguments": (), "options": options})
+
     def _viewed(self, model: Model) -> Goal:
         """For the same energy in another form, whose slack includes this model's."""
         goal = object.__new__(Goal)

@@ -1,30 +1,19 @@
-"""A sweep that keeps its boundary as a product of matrices, and pays for each truncation. See proofs/boundary.md."""
+"""A sweep that keeps its boundary as a product of matrices. See proofs/rules/boundary.md."""
 
 import importlib
-import math
-from dataclasses import replace
 
 import numpy as np
 
 from certify.arrays import Floats, Ints, starts_of
 from certify.errors import require
 from certify.kernel.arguments import require_distinct, require_length
-from certify.kernel.arithmetic.elementary import LN2, LN2_NEAREST, exp, exp_near, log
-from certify.kernel.arithmetic.intervals import Interval
-from certify.kernel.bounds import Bounds
-from certify.kernel.budget import Budget
+from certify.kernel.arithmetic.floats import UNIT
+from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.chain import LARGEST_BOND, WIDEST_CENTRE, Chain
+from certify.kernel.tables.chain import LARGEST_BOND, WIDEST_CENTRE
 from certify.machine.threads import Threads
-from certify.rules.bits import model_in_bits
+from certify.rules.bits import in_bits
 from certify.rules.rule import FactorRule
-
-MOST_SPINS = 2**15
-LARGEST_STEP = 300.0
-"""The most that the tables of one step may add up to in size, so that their weights neither overflow nor underflow."""
-
-SAFETY = 1.05
-"""Covers the norms of the chain's matrices, and the rounding of the distances themselves."""
 
 
 class Boundary(FactorRule, frozen=True, tag="boundary"):
@@ -37,75 +26,53 @@ class Boundary(FactorRule, frozen=True, tag="boundary"):
     kept: int  # this and the price are for the incomplete elimination that bounds the rest of the model
     price: float = 0.0
 
-    def bound(self, model: FactorGraph, budget: Budget) -> Bounds:
-        from certify.kernel.passes.remainders import log_norms  # loads Numba
+    def steps(self, goal: Goal, model: FactorGraph) -> None:
+        from certify.kernel.steps.boundary import sweep  # these load Numba
+        from certify.rules.peeling.retreat import retreat
 
-        graph, steps, last = self.schedule(model_in_bits(model, budget))
-        sizes = np.arange(graph.n + 1) - starts_of(np.bincount(last, minlength=graph.n))
-        half = replace(budget, memory=budget.memory / 2)
-        norms = log_norms(graph, steps, sizes, self.kept, float(self.price), half)
-        budget.demand(memory=16.0 * self.bond**2 * (sizes.max() + 2 ** (WIDEST_CENTRE + 2)))
+        goal, due, last = self.with_loans(in_bits(goal))
+        boundary = np.arange(len(last) + 1) - starts_of(np.bincount(last, minlength=len(last)))
+        goal.budget.demand(memory=16.0 * self.bond**2 * (boundary.max() + 2 ** (WIDEST_CENTRE + 2)))
+        backward = retreat(goal.model.as_factors, self.order, due, self.kept, self.price, goal.budget)
         importlib.import_module("scipy.linalg")  # now, so that the limit reaches its BLAS too
         with Threads():  # on these small matrices, threads take three times as long
-            chain, distances, exponents = self.sweep(graph, steps, last, norms, budget)
+            sweep(goal, backward, self.places[np.argsort(self.order)], self.basis)
 
-        value = float(chain.centre[0, 0])
-        require(value > 0, "the truncations left nothing of Z")
-        estimate = log(value) + LN2 * chain.exponent + graph.offset
-        doubt = (exp(log(distances) + LN2 * exponents + np.repeat(norms, 2)[1:] - estimate).sum() * SAFETY).hi
-        least, most = 1 - Interval.of(doubt), 1 + Interval.of(doubt)
-        lower = float((estimate + log(least)).lo) if least.lo > 0 else -math.inf
-        return Bounds(lower, float((estimate + log(most)).hi)).widened(graph.slack)
+    def with_loans(self, goal: Goal) -> tuple[Goal, Ints, Ints]:
+        """The goal with the loans and their repayments as tables; each table's step; and each spin's last."""
+        from certify.kernel.tables.machine import LOAD, SHIFT, eliminate
+        from certify.rules.code import Code
 
-    def schedule(self, graph: FactorGraph) -> tuple[FactorGraph, Ints, Ints]:
-        """The model renumbered in order, with the loans and their repayments; each table's step; each spin's last."""
-        n = graph.n
-        require(n <= MOST_SPINS, f"the rule is for at most {MOST_SPINS} spins")
+        graph, n = goal.model.as_factors, goal.model.n
         for name in ("order", "places", "fields", "couplings"):
             require_length(getattr(self, name), n, name)
         require_distinct(self.order, n, "order")
-        require_distinct(self.places, n, "places")
         require(1 <= self.bond <= LARGEST_BOND, f"`bond` must be between 1 and {LARGEST_BOND}")
         require(0 <= self.tolerance <= 1, "`tolerance` must be between 0 and 1")
         require(np.all(np.isfinite(self.fields) & np.isfinite(self.couplings)), "the loans must be finite")
 
         scopes, last = np.argsort(self.order)[graph.scopes], np.arange(n)
-        steps = np.maximum.reduceat(scopes, graph.scope_starts[:-1])
-        np.maximum.at(last, scopes, np.repeat(steps, graph.arities))
+        due = np.maximum.reduceat(scopes, graph.scope_starts[:-1])
+        np.maximum.at(last, scopes, np.repeat(due, graph.arities))
         single, second = np.flatnonzero(self.fields), 1 + np.flatnonzero(self.couplings[1:])
         second = second[last[second - 1] >= second]
         arities = np.repeat([1, 2], [len(single), len(second)])
-        spins = np.concatenate((single, np.column_stack((second - 1, second))), axis=None)
+        spins = self.order[np.concatenate((single, np.column_stack((second - 1, second))), axis=None)]
         tables = np.outer(self.fields[single], [-1, 1]), np.outer(self.couplings[second], [1, -1, -1, 1])
-        loans = np.concatenate(tables, axis=None)
-        graph = replace(
-            graph,
-            arities=np.concatenate((graph.arities, arities, arities)),
-            scopes=np.concatenate((scopes, spins, spins)),
-            values=np.concatenate((graph.values, loans, -loans)),
-        )
-        steps = np.concatenate((steps, single, second, last[single], np.minimum(last[second - 1], last[second])))
-        require(np.all(np.bincount(steps, graph.largest_terms) <= LARGEST_STEP), "the tables of one step are too large")
-        return graph, steps, last
+        loans, code = np.concatenate(tables, axis=None), Code()
+        own, lent, repaid = np.split(np.arange(len(due) + 2 * len(arities)), [len(due), len(due) + len(arities)])
+        code.write(own, LOAD, own, own)
+        code.write(lent, SHIFT, lent, repaid, starts_of(2**arities)[:-1], (arities, spins))
+        due = np.concatenate((due, single, second, last[single], np.minimum(last[second - 1], last[second])))
+        words = 1 + 2 * len(graph.values) + 4 * len(loans)
+        return eliminate(goal, len(due), words, lambda machine: machine.run(code.words(), loans)), due, last
 
-    def sweep(
-        self, graph: FactorGraph, steps: Ints, last: Ints, norms: Floats, budget: Budget
-    ) -> tuple[Chain, Floats, Ints]:
-        """The final chain, and the distances with their exponents: before and after each spin joins, and at the end."""
-        due: list[list[tuple[tuple[int, ...], Floats]]] = [[] for _ in range(graph.n)]
-        for step, table in zip(steps.tolist(), replace(graph, values=exp_near(graph.values)).factors, strict=True):
-            due[step].append(table)
-        chain, places, record = Chain(), self.places.tolist(), []
-        for spin, tables in enumerate(due):
-            budget.poll()
-            wanted = {spin}.union(*(scope for scope, _ in tables))
-            distance = chain.rescale()
-            negligible = self.tolerance * np.exp(norms[0] - norms[spin] - LN2_NEAREST * chain.exponent)  # a choice only
-            distance += chain.cover(wanted, places, self.bond, negligible, budget)
-            record.append((distance, chain.exponent))
-            at = sum(places[other] < places[spin] for other in chain.spins)
-            finished = [other for other in wanted if last[other] == spin]
-            record.append((chain.insert(spin, at, tables, finished), chain.exponent))
-        record.append((chain.rescale(), chain.exponent))
-        distances, exponents = zip(*record, strict=True)
-        return chain, np.array(distances), np.array(exponents)
+    def basis(self, matrix: Floats, log_scale: float) -> Floats:
+        """A few columns that nearly span the matrix's, by QR with pivoting."""
+        from scipy.linalg import lapack
+
+        packed, _, reflectors, _, _ = lapack.dgeqp3(matrix)
+        pivots = np.abs(packed.diagonal())
+        negligible = max(self.tolerance * np.exp(log_scale), 8 * UNIT * pivots[0])
+        rank = min(max(np.count_nonzero(pivots > negligible), 1), self.bond)
+        return lapack.dorgqr(packed[:, :rank], reflectors[:rank])[0]

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from certify.kernel.passes.incomplete import ERROR
 from flint import arb
 from msgspec import structs
 
@@ -21,7 +22,6 @@ from certify.kernel.budget import Budget
 from certify.kernel.contraction import slices, tensors
 from certify.kernel.model import FactorGraph, Ising, terms
 from certify.kernel.passes import chain
-from certify.kernel.passes.incomplete import ERROR
 from certify.kernel.proof import check
 from certify.kernel.questions import backward
 from certify.kernel.questions.likelihood import Likelihood

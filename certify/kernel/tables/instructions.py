@@ -226,5 +226,5 @@ def _first_variable(pool: Pool, table: int) -> int:
 def _remove(pool: Pool, variable: int) -> None:
     if pool.holders[variable] != 0:
         raise Rejected("a variable is removed while a table still has it")
-    pool.holders[variable] = -1
     pool.counts[REMOVED] += 1
+    pool.holders[variable] = -pool.counts[REMOVED]

@@ -50,7 +50,7 @@ class Handle(NamedTuple):
     scopes: Ints
     table_starts: Ints
     values: Floats
-    loaded: Ints  # 1 for each table of the model that has been
+    loaded: Ints  # for each table of the model: 0 while it waits, and then 1 + the number of removals before it
     record: Ints  # the instructions so far, unless it is empty
 
 
@@ -84,7 +84,7 @@ def perform(handle: Handle, kind: int, a: int, b: int, c: int, first: Ints, seco
 def _load(handle: Handle, table: int, factor: int) -> None:
     if not (0 <= factor < len(handle.loaded) and handle.loaded[factor] == 0):
         raise Rejected("a table of the model is not there to load")
-    handle.loaded[factor] = 1
+    handle.loaded[factor] = 1 + handle.pool.counts[REMOVED]
     scope = handle.scopes[handle.scope_starts[factor] : handle.scope_starts[factor + 1]]
     entries, start = created(handle.pool, table, scope).entries, handle.table_starts[factor]
     for v in scope:
@@ -149,6 +149,13 @@ class TableMachine:
     def words_used(self) -> int:
         return int(self._pool.counts[USED])
 
+    def table(self, register: int) -> tuple[list[int], list[float]]:
+        """Copies of its variables and its entries."""
+        address, width, size, _ = self._pool.registers[register].tolist()
+        return self._pool.words[address : address + width].tolist(), self._pool.numbers[address + width :][
+            :size
+        ].tolist()
+
     def run(self, code: Ints, numbers: Floats | None = None) -> None:
         """Instructions that are written end to end. The shifts and laws that they point to are in `numbers`."""
         code, numbers, at = np.ascontiguousarray(code, np.int64), np.array([] if numbers is None else numbers, float), 0
@@ -163,9 +170,8 @@ class TableMachine:
         except IndexError:
             raise Rejected("an instruction is cut short, or points past its numbers") from None
         finally:
-            if self._goal._log is not None and (end := int(self._pool.counts[RECORDED])) > self._logged:
-                options = {"code": self._handle.record[self._logged : end].copy(), "numbers": numbers}
-                self._goal._log.append({"step": "perform", "goal": self._goal, "arguments": (), "options": options})
+            if (end := int(self._pool.counts[RECORDED])) > self._logged:
+                self._goal._note("perform", code=self._handle.record[self._logged : end].copy(), numbers=numbers)
                 self._logged = end
 
     @property

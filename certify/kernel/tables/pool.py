@@ -29,7 +29,7 @@ class Pool(NamedTuple):
     """Only the kernel may look inside. Rules have `width_of`, `variable_of`, `entry_of` and `work_of`."""
 
     states: Ints
-    holders: Ints  # how many tables have each variable, or −1 once it is removed
+    holders: Ints  # how many tables have each variable, or −k once it is the k-th to be removed
     registers: Ints
     spans: Floats  # for each register, the largest size of a finite entry
     words: Ints
@@ -104,11 +104,11 @@ def created(pool: Pool, table: int, scope: Ints) -> Table:
     row = pool.registers[table]
     row[ADDRESS], row[WIDTH], row[SIZE], row[ODD] = address, len(scope), size, 0
     pool.counts[HIGHEST] = max(pool.counts[HIGHEST], table + 1)
-    return _table(pool, table)
+    return table_in(pool, table)
 
 
 @checked_inner
-def _table(pool: Pool, table: int) -> Table:
+def table_in(pool: Pool, table: int) -> Table:
     width, address = width_of(pool, table), pool.registers[table, ADDRESS]
     start = address + width
     return Table(address, pool.words[address:start], pool.numbers[start : start + pool.registers[table, SIZE]])
@@ -130,7 +130,7 @@ def measure(pool: Pool, table: int) -> None:
 @checked_inner
 def taken(pool: Pool, table: int) -> Table:
     """Empty a register. Its table lasts until it is freed."""
-    content = _table(pool, table)
+    content = table_in(pool, table)
     for v in content.scope:
         pool.holders[v] -= 1
     pool.registers[table, ADDRESS] = 0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from certify.errors import Rejected
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.chain import LARGEST_BOND, WIDEST_CENTRE
+from certify.kernel.tables.chain import LARGEST_BOND, WIDEST_CENTRE
 from certify.machine.speeds import Speeds
 from certify.rules.boundary import Boundary
 from certify.solvers.boundary.layout import centre_sizes

@@ -8,9 +8,11 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.incomplete import Choices, Elimination
-from certify.kernel.passes.pool import NONE
+from certify.kernel.tables.machine import TableMachine
+from certify.rules.peeling.desk import NONE
+from certify.rules.peeling.elimination import Elimination
 from certify.solvers.boundary.layout import Layout
 
 KEPT = 6
@@ -33,17 +35,18 @@ def _effective(spins: FactorGraph, order: Ints, layers: Ints, own: bool, budget:
     start_of = np.repeat(starts, np.diff(starts, append=n))
     early = own & (layers[first] == layers[final])
     due = np.where(early, np.maximum(start_of[first] - 1, 0), first)
-    elimination = Elimination(spins, order, Choices(1, KEPT, 0.0, np.zeros(n, np.int64)), budget, due)
-    fields, couplings = np.zeros(n), np.zeros(n + 1)
-    pool, values = elimination.pool, elimination.pool.view(np.float64)
-    for spin, start in enumerate(start_of.tolist()):
-        elimination.run(start)
-        table = int(elimination.buckets[spin])
+    elimination = Elimination(spins, order, 1, KEPT, 0.0, budget, due=due)
+    machine = TableMachine(Goal(spins, budget), elimination.registers, elimination.words)
+    fields, couplings, desk = np.zeros(n), np.zeros(n + 1), elimination.desk
+    for step, start in enumerate(start_of.tolist()):
+        if start == step:
+            elimination.run(machine, start)
+        table = desk.buckets[order[step]]
         while table != NONE:
-            following, width, _, second = pool[table : table + 4].tolist()
-            up = values[table + 2 + width + 2 ** (width - 1) : table + 2 + width + 2**width].tolist()
-            fields[spin] += sum(up) / len(up)
-            if width > 1 and second == spin + 1:
-                couplings[spin + 1] += (sum(up[len(up) // 2 :]) - sum(up[: len(up) // 2])) / len(up)
-            table = following
+            scope, entries = machine.table(table)
+            up = entries[len(entries) // 2 :]
+            fields[step] += sum(up) / len(up)
+            if len(scope) > 1 and desk.ranks[scope[1]] == step + 1:
+                couplings[step + 1] += (sum(up[len(up) // 2 :]) - sum(up[: len(up) // 2])) / len(up)
+            table = desk.links[table]
     return fields, couplings

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph
-from certify.kernel.passes.incomplete import ENTRIES, MOST_KEPT
-from certify.kernel.passes.pool import FIRST_TABLE, USED
+from certify.kernel.tables.machine import TableMachine
 from certify.rules.incomplete import Incomplete
+from certify.rules.peeling.elimination import MOST_KEPT
 from certify.solvers.ledger import Ledger
 
 LEAST_GROWTH, MOST_GROWTH = 1.4, 10.0
@@ -42,10 +43,10 @@ class Ladder:
         self.clock = budget.machine.clock
         began, start = self.clock.now(), self.clock.worked()
         elimination = self.proof.start(spins, budget)
-        elimination.finish()
+        elimination.run(machine := TableMachine(Goal(spins, budget), elimination.registers, elimination.words))
         self.seconds = max(self.clock.worked() - start, 1e-4)
-        self.bytes_a_second = 8 * float(elimination.pool[USED] - FIRST_TABLE + 1) / self.seconds
-        self.entries_a_second = elimination.sums[ENTRIES] / self.seconds / spins.n  # for each spin
+        self.bytes_a_second = 8 * machine.words_used / self.seconds
+        self.entries_a_second = elimination.entries / self.seconds / spins.n  # for each spin
         self.exponent = 0.85  # the time grows as the price falls, like price^−exponent
         self.slowdown = max(1.0, (self.clock.now() - began) / self.seconds)  # if the thread has to share its core
         self.score, self.stalls = -math.inf, 0

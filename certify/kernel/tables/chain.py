@@ -1,6 +1,7 @@
-"""A function of many spins as a product of matrices, with a bound on what each change costs. See proofs/boundary.md."""
+"""A function of many spins as a product of matrices, with a bound on what each change costs. See proofs/steps/boundary.md."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -24,22 +25,23 @@ class Chain:
     between the function that it leaves and the one that it should.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, places: list[int]) -> None:
+        self.places = places
         self.left: list[tuple[int, Floats]] = []
         self.right: list[tuple[int, Floats]] = []
         self.spins: list[int] = []
         self.centre: Floats = np.ones((1, 1))
         self.exponent = 0
 
-    def cover(self, wanted: set[int], places: list[int], bond: int, negligible: float, budget: Budget) -> float:
+    def cover(self, wanted: set[int], propose: Callable[[Floats], Floats], budget: Budget) -> float:
         """Make the centre the part of the chain that the wanted spins span."""
-        distance = 0.0
+        distance, places = 0.0, self.places
         for sign in (1, -1):
             span = [sign * places[spin] for spin in wanted]
             while True:
                 if self.spins and sign * places[self.spins[0]] < min(span):
                     budget.poll()
-                    distance += self.emit_left(bond, negligible)
+                    distance += self.emit_left(propose)
                 elif self.right and sign * places[self.right[-1][0]] <= max(span):
                     distance += self.absorb_right()
                 else:
@@ -59,11 +61,14 @@ class Chain:
         self.spins.append(spin)
         return error
 
-    def emit_left(self, bond: int, negligible: float) -> float:
-        """Move the centre's first spin to the left, across a bond of at most this size."""
+    def emit_left(self, propose: Callable[[Floats], Floats]) -> float:
+        """Move the centre's first spin to the left, in whatever basis is proposed."""
         shape = self.centre.shape
         whole = self.centre.reshape(2 * shape[0], -1)
-        basis = _basis(whole, bond, negligible)
+        basis = propose(whole)
+        require(
+            basis.ndim == 2 and len(basis) == len(whole) and 1 <= basis.shape[1] <= LARGEST_BOND, "a basis is misshapen"
+        )
         rank = basis.shape[1]
         require(_norm(basis.T @ basis - np.eye(rank)) <= 2.0**-21, "a basis is not orthonormal")
         rest = basis.T @ whole
@@ -72,10 +77,10 @@ class Chain:
         self.centre = rest.reshape(rank, *shape[2:])
         return error + _norm(whole - product)
 
-    def insert(self, spin: int, at: int, tables: list[tuple[tuple[int, ...], Floats]], finished: list[int]) -> float:
+    def insert(self, spin: int, tables: list[tuple[tuple[int, ...], Floats]], finished: list[int]) -> float:
         """Add a spin to the centre, multiply by tables that come from `exp_near`, and sum over the finished spins."""
         self._require_room()
-        self.spins.insert(at, spin)
+        self.spins.insert(at := sum(self.places[other] < self.places[spin] for other in self.spins), spin)
         states = dict(zip(self.spins, np.indices((2,) * len(self.spins)), strict=True))
         weights = np.ones((2,) * len(self.spins))
         for scope, table in tables:
@@ -94,16 +99,6 @@ class Chain:
 
     def _require_room(self) -> None:
         require(len(self.spins) < WIDEST_CENTRE, "the spins of one step are too far apart in the chain")
-
-
-def _basis(matrix: Floats, most: int, negligible: float) -> Floats:
-    """A few columns that nearly span the matrix's, by QR with pivoting. Nothing about them is taken on trust."""
-    from scipy.linalg import lapack
-
-    packed, _, reflectors, _, _ = lapack.dgeqp3(matrix)
-    pivots = np.abs(packed.diagonal())
-    rank = min(max(np.count_nonzero(pivots > max(negligible, 8 * UNIT * pivots[0])), 1), most)
-    return lapack.dorgqr(packed[:, :rank], reflectors[:rank])[0]
 
 
 def _norm(array: Floats) -> float:
