@@ -1,16 +1,17 @@
 """A sweep that keeps its boundary as a product of matrices. See proofs/rules/boundary.md."""
 
 import importlib
+from dataclasses import replace
 
 import numpy as np
 
-from certify.arrays import Floats, Ints, starts_of
+from certify.arrays import Floats, Ints, runs, starts_of
 from certify.errors import require
 from certify.kernel.arguments import require_distinct, require_length
 from certify.kernel.arithmetic.floats import UNIT
 from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph
-from certify.kernel.tables.chain import LARGEST_BOND, WIDEST_CENTRE
+from certify.kernel.tables.chain import LARGEST_BOND, LARGEST_STEP, WIDEST_CENTRE
 from certify.machine.threads import Threads
 from certify.rules.bits import in_bits
 from certify.rules.rule import FactorRule
@@ -30,20 +31,19 @@ class Boundary(FactorRule, frozen=True, tag="boundary"):
         from certify.kernel.steps.boundary import sweep  # these load Numba
         from certify.rules.peeling.retreat import retreat
 
-        goal, due, last = self.with_loans(in_bits(goal))
-        boundary = np.arange(len(last) + 1) - starts_of(np.bincount(last, minlength=len(last)))
+        goal = in_bits(goal)
+        graph, due, last = self.schedule(goal.model.as_factors)
+        boundary = np.arange(graph.n + 1) - starts_of(np.bincount(last, minlength=graph.n))
         goal.budget.demand(memory=16.0 * self.bond**2 * (boundary.max() + 2 ** (WIDEST_CENTRE + 2)))
+        goal = self.lend(goal, graph)
         backward = retreat(goal.model.as_factors, self.order, due, self.kept, self.price, goal.budget)
         importlib.import_module("scipy.linalg")  # now, so that the limit reaches its BLAS too
         with Threads():  # on these small matrices, threads take three times as long
             sweep(goal, backward, self.places[np.argsort(self.order)], self.basis)
 
-    def with_loans(self, goal: Goal) -> tuple[Goal, Ints, Ints]:
-        """The goal with the loans and their repayments as tables; each table's step; and each spin's last."""
-        from certify.kernel.tables.machine import LOAD, SHIFT, eliminate
-        from certify.rules.code import Code
-
-        graph, n = goal.model.as_factors, goal.model.n
+    def schedule(self, graph: FactorGraph) -> tuple[FactorGraph, Ints, Ints]:
+        """The model renumbered in order, with the loans and their repayments; each table's step; each spin's last."""
+        n = graph.n
         for name in ("order", "places", "fields", "couplings"):
             require_length(getattr(self, name), n, name)
         require_distinct(self.order, n, "order")
@@ -57,15 +57,32 @@ class Boundary(FactorRule, frozen=True, tag="boundary"):
         single, second = np.flatnonzero(self.fields), 1 + np.flatnonzero(self.couplings[1:])
         second = second[last[second - 1] >= second]
         arities = np.repeat([1, 2], [len(single), len(second)])
-        spins = self.order[np.concatenate((single, np.column_stack((second - 1, second))), axis=None)]
+        spins = np.concatenate((single, np.column_stack((second - 1, second))), axis=None)
         tables = np.outer(self.fields[single], [-1, 1]), np.outer(self.couplings[second], [1, -1, -1, 1])
-        loans, code = np.concatenate(tables, axis=None), Code()
-        own, lent, repaid = np.split(np.arange(len(due) + 2 * len(arities)), [len(due), len(due) + len(arities)])
-        code.write(own, LOAD, own, own)
-        code.write(lent, SHIFT, lent, repaid, starts_of(2**arities)[:-1], (arities, spins))
+        loans = np.concatenate(tables, axis=None)
+        graph = replace(
+            graph,
+            arities=np.concatenate((graph.arities, arities, arities)),
+            scopes=np.concatenate((scopes, spins, spins)),
+            values=np.concatenate((graph.values, loans, -loans)),
+        )
         due = np.concatenate((due, single, second, last[single], np.minimum(last[second - 1], last[second])))
-        words = 1 + 2 * len(graph.values) + 4 * len(loans)
-        return eliminate(goal, len(due), words, lambda machine: machine.run(code.words(), loans)), due, last
+        require(np.all(np.bincount(due, graph.largest_terms) <= LARGEST_STEP), "the tables of one step are too large")
+        return graph, due, last
+
+    def lend(self, goal: Goal, scheduled: FactorGraph) -> Goal:
+        """The goal with the tables that `schedule` added."""
+        from certify.kernel.tables.machine import LOAD, SHIFT, eliminate
+        from certify.rules.code import Code
+
+        count, code = len(scheduled.arities), Code()
+        own = np.arange(len(goal.model.as_factors.arities))
+        lent, repaid = np.arange(len(own), count).reshape(2, -1)
+        spins = self.order[scheduled.scopes[runs(scheduled.scope_starts[lent], scheduled.arities[lent])]]
+        code.write(own, LOAD, own, own)
+        code.write(lent, SHIFT, lent, repaid, scheduled.table_starts[lent], (scheduled.arities[lent], spins))
+        words = 1 + 2 * len(scheduled.values)
+        return eliminate(goal, count, words, lambda machine: machine.run(code.words(), scheduled.values))
 
     def basis(self, matrix: Floats, log_scale: float) -> Floats:
         """A few columns that nearly span the matrix's, by QR with pivoting."""

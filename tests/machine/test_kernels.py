@@ -132,10 +132,10 @@ def test_a_tuple_whose_fields_have_moved_needs_new_code(folders):
         assert jit.kernel(lambda pair: pair.a)(pair(1, 2)) == expected
 
 
-def test_the_digest_reaches_the_code_behind_a_pointer():
-    from certify.kernel.passes.incomplete import advance
+def test_the_digest_reaches_the_code_that_a_kernel_calls_in_other_modules():
+    from certify.rules.peeling.elimination import advance
 
-    assert ("certify.kernel.passes.pointers", "_tail_of_array") in list(store.ingredients(advance, set()))
+    assert ("certify.kernel.tables.combine", "_row") in list(store.ingredients(advance, set()))
 
 
 def test_the_clock_stands_still_while_a_kernel_compiles_and_says_so(folders, monkeypatch, caplog):

@@ -12,12 +12,13 @@ import certify
 from certify.certificate import Certificate
 from certify.errors import Rejected, TooLarge
 from certify.kernel.budget import Budget
-from certify.kernel.passes import chain
-from certify.kernel.passes.remainders import log_norms
+from certify.kernel.goal import Goal
 from certify.kernel.proof import check
 from certify.kernel.questions.log_z import LogZ
 from certify.kernel.steps.states import bits_of
+from certify.kernel.tables.remainders import remainders
 from certify.rules.boundary import Boundary
+from certify.rules.peeling.retreat import retreat
 from certify.solvers import boundary
 from certify.solvers.boundary.layout import centre_sizes, layout_of
 from certify.solvers.boundary.loans import loans
@@ -86,13 +87,17 @@ def test_the_norms_of_the_remainders_are_bounded_and_exact_when_nothing_is_dropp
     n, states = graph.n, np.indices((2,) * graph.n)
     sizes, exact = np.array([np.sum(last[:t] >= t) for t in range(n + 1)]), []
     for t in range(n + 1):
-        energy = np.full((2,) * n, graph.offset)
+        energy = np.zeros((2,) * n)
         for (scope, table), step in zip(graph.factors, steps, strict=True):
             energy += (step >= t) * table[tuple(states[v] for v in scope)]
         exact.append(math.log(np.sum(np.exp(energy).reshape(2**t, -1).sum(1) ** 2) / 2.0 ** (t - sizes[t])) / 2)
-    assert np.all(log_norms(graph, steps, sizes, 1, 0.0, Budget()) >= np.array(exact) - 1e-12)
+
+    def log_norms(kept):
+        return remainders(Goal(graph, Budget()), retreat(graph, np.arange(n), steps, kept, 0.0, Budget())).log_norms
+
+    assert np.all(log_norms(1) >= np.array(exact) - 1e-12)
     if n <= 6:
-        assert log_norms(graph, steps, sizes, 8, 0.0, Budget()) == pytest.approx(exact, abs=1e-8)
+        assert log_norms(8) == pytest.approx(exact, abs=1e-8)
 
 
 @pytest.mark.parametrize("coupling", [0.5, 3.0])
@@ -114,11 +119,15 @@ def test_loans_narrow_the_interval_at_strong_coupling():
 
 def test_a_poor_basis_is_paid_for_and_a_skew_one_is_rejected(monkeypatch):
     document = certify.generate("grid", 8, law="uniform", field=0.2, coupling=0.5)
-    model, basis, random = certify.load(document).model, chain._basis, np.random.default_rng(0)
-    monkeypatch.setattr(chain, "_basis", lambda m, *rest: basis(m + 1e-4 * random.normal(size=m.shape), 3, 0.0))
+    model, basis, random = certify.load(document).model, Boundary.basis, np.random.default_rng(0)
+
+    def poor(proof, matrix, scale):
+        return basis(replace(proof, bond=3, tolerance=0.0), matrix + 1e-4 * random.normal(size=matrix.shape), scale)
+
+    monkeypatch.setattr(Boundary, "basis", poor)
     bounds = check(model, planned(model), Budget())
     assert bounds.lower < log_z_by_rows(document, 8) < bounds.upper < bounds.lower + 1
-    monkeypatch.setattr(chain, "_basis", lambda *arguments: 1.001 * basis(*arguments))
+    monkeypatch.setattr(Boundary, "basis", lambda *arguments: 1.001 * basis(*arguments))
     with pytest.raises(Rejected, match="orthonormal"):
         check(model, planned(model), Budget())
 

@@ -12,9 +12,11 @@ import certify
 from certify.certificate import Certificate
 from certify.errors import InputError, OutOfTime, Rejected, TooLarge
 from certify.kernel.budget import Budget
+from certify.kernel.goal import Goal
 from certify.kernel.proof import check
 from certify.kernel.questions.log_z import LogZ
 from certify.kernel.steps.states import bits_of
+from certify.kernel.tables.machine import TableMachine
 from certify.rules.incomplete import Incomplete
 from certify.solvers import incomplete
 from certify.solvers.ledger import Ledger
@@ -162,10 +164,11 @@ def test_limits_on_memory_and_time_are_kept():
     proof = Incomplete("upper", order, 20)
     with pytest.raises(TooLarge):
         check(model, proof, Budget(memory=1e6))
-    elimination = proof.start(model.as_factors, Budget())
-    elimination.budget = replace_budget(elimination.budget, deadline=0.0)
+    goal, elimination = Goal(model, Budget()), proof.start(model.as_factors, Budget())
+    machine = TableMachine(goal, elimination.registers, elimination.words)
+    machine._goal.budget = replace_budget(goal.budget, deadline=0.0)
     with pytest.raises(OutOfTime):
-        elimination.finish()
+        elimination.run(machine)
 
 
 def test_a_certificate_verifies_to_the_same_bounds():

@@ -7,7 +7,6 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from certify.kernel.passes.incomplete import ERROR
 from flint import arb
 from msgspec import structs
 
@@ -21,7 +20,6 @@ from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.contraction import slices, tensors
 from certify.kernel.model import FactorGraph, Ising, terms
-from certify.kernel.passes import chain
 from certify.kernel.proof import check
 from certify.kernel.questions import backward
 from certify.kernel.questions.likelihood import Likelihood
@@ -29,6 +27,8 @@ from certify.kernel.questions.map import sharpened
 from certify.kernel.questions.marginals import Laws
 from certify.kernel.questions.maximum import maximum
 from certify.kernel.questions.tail import Tail
+from certify.kernel.tables import chain
+from certify.rules.boundary import Boundary
 from tests import stored
 from tests.demands import a_reduction_beyond_any_machine, a_wide_mini_bucket
 
@@ -47,12 +47,12 @@ def opened(name):
 @pytest.mark.parametrize(
     ("module", "limit", "name", "reason"),
     [
-        ("rules.boundary", "MOST_SPINS", "grid.boundary", "at most 1 spins"),
+        ("kernel.steps.boundary", "MOST_SPINS", "grid.boundary", "at most 1 spins"),
         ("kernel.paper_steps.polynomials", "MAX_SPINS", "glass.sum-of-squares", "at most 1 spins"),
         ("rules.stars", "MOST_LEGS", "grid.stars", "1 to 1 legs"),
         ("rules.region_code", "LONGEST_REGION", "zeros.mini-bucket", "too long to be interrupted"),
         ("rules.programs", "LONGEST_STEP", "zeros.reduce", "too long to be interrupted"),
-        ("kernel.passes.incomplete", "WIDEST", "glass.incomplete", "at most 1 spins"),
+        ("rules.peeling.elimination", "WIDEST", "glass.incomplete", "at most 1 spins"),
     ],
 )
 def test_a_limit_on_size_is_enforced(monkeypatch, module, limit, name, reason):
@@ -96,16 +96,8 @@ def test_a_witness_in_memory_must_be_finite(name, field):
         check(instance.model, proof, Budget())
 
 
-def test_an_elimination_whose_error_nears_overflow_is_rejected():
-    instance, statement = opened("glass.incomplete")
-    elimination = statement.proofs[0].start(instance.model.as_factors, Budget())
-    elimination.sums[ERROR] = 1e301
-    with pytest.raises(Rejected, match="overflowed"):
-        elimination.finish()
-
-
 def test_a_sweep_takes_nothing_from_lapack_on_trust(monkeypatch):
-    monkeypatch.setattr(chain, "_basis", lambda matrix, *_: np.ones((len(matrix), 1)))
+    monkeypatch.setattr(Boundary, "basis", lambda self, matrix, *_: np.ones((len(matrix), 1)))
     assert "not orthonormal" in stored.refusal(path_of("grid.boundary"))
 
 
@@ -115,11 +107,11 @@ def test_a_sweep_that_ends_with_nothing_is_rejected(monkeypatch):
 
 
 def test_the_centre_of_a_chain_cannot_grow_without_limit():
-    full = chain.Chain()
+    full = chain.Chain(list(range(100)))
     for spin in range(chain.WIDEST_CENTRE):
-        full.insert(spin, 0, [], [])
+        full.insert(spin, [], [])
     full.right.append((99, np.eye(2, 1)))
-    for step in (full.absorb_right, lambda: full.insert(98, 0, [], [])):
+    for step in (full.absorb_right, lambda: full.insert(98, [], [])):
         with pytest.raises(Rejected, match="too far apart"):
             step()
 

@@ -14,12 +14,8 @@ from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
 from certify.kernel.goal import Goal, step
 from certify.kernel.steps.basic import on_tables
-from certify.kernel.tables.chain import Chain
+from certify.kernel.tables.chain import LARGEST_STEP, MOST_SPINS, Chain
 from certify.kernel.tables.remainders import Retreat, remainders
-
-MOST_SPINS = 2**15
-LARGEST_STEP = 300.0
-"""The most that the tables of one step may add up to in size, so that their weights neither overflow nor underflow."""
 
 SAFETY = 1.05
 """Covers the norms of the chain's matrices, and the rounding of the distances themselves."""

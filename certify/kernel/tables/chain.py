@@ -1,4 +1,4 @@
-"""A function of many spins as a product of matrices, with a bound on what each change costs. See proofs/steps/boundary.md."""
+"""A function of many spins as a product of matrices, and what each change costs. See proofs/steps/boundary.md."""
 
 import math
 from collections.abc import Callable
@@ -9,6 +9,10 @@ from certify.arrays import Floats
 from certify.errors import require
 from certify.kernel.arithmetic.floats import UNIT
 from certify.kernel.budget import Budget
+
+MOST_SPINS = 2**15
+LARGEST_STEP = 300.0
+"""The most that the tables of one step may add up to in size, so that their weights neither overflow nor underflow."""
 
 WIDEST_CENTRE = 10
 LARGEST_BOND = 512
@@ -66,9 +70,7 @@ class Chain:
         shape = self.centre.shape
         whole = self.centre.reshape(2 * shape[0], -1)
         basis = propose(whole)
-        require(
-            basis.ndim == 2 and len(basis) == len(whole) and 1 <= basis.shape[1] <= LARGEST_BOND, "a basis is misshapen"
-        )
+        require(basis.shape[:-1] == (len(whole),) and 1 <= basis.shape[1] <= LARGEST_BOND, "a basis is misshapen")
         rank = basis.shape[1]
         require(_norm(basis.T @ basis - np.eye(rank)) <= 2.0**-21, "a basis is not orthonormal")
         rest = basis.T @ whole

@@ -5,6 +5,7 @@ import numpy as np
 from certify.arrays import Floats, Ints
 from certify.errors import Rejected, TooLarge
 from certify.kernel.arithmetic.compiled import exp_normal, log_normal
+from certify.kernel.tables.combine import LARGER, SMALLER, SUM_OF, combine, stride_of
 from certify.kernel.tables.pool import (
     NOT_ABOVE,
     NOT_BELOW,
@@ -12,11 +13,13 @@ from certify.kernel.tables.pool import (
     REMOVED,
     WORK,
     Pool,
+    Table,
     charge,
+    confine,
     created,
     free,
     measure,
-    spread,
+    table_in,
     taken,
     variable_of,
     width_of,
@@ -46,22 +49,27 @@ def _oddness(pool: Pool, table: int) -> int:
 @checked_inner
 def add(pool: Pool, total: int, scope: Ints, tables: Ints) -> None:
     """Replace tables by their sum, on a scope that covers theirs."""
-    result, span, odd = created(pool, total, scope).entries, 0.0, EXACTLY_ODD if len(tables) else 0
-    if len(result) * len(tables) > LONGEST_SUM:
+    result, span, odd = created(pool, total, scope), 0.0, EXACTLY_ODD if len(tables) else 0
+    if len(result.entries) * len(tables) > LONGEST_SUM:
         raise TooLarge("one sum of the proof is too long to be interrupted")
-    pool.counts[WORK] += len(result) * len(tables)
-    for i in range(len(result) if len(tables) == 0 else 0):
-        result[i] = 0.0
+    pool.counts[WORK] += len(result.entries) * len(tables)
+    for i in range(len(result.entries) if len(tables) == 0 else 0):
+        result.entries[i] = 0.0
+    first = result
     for k in range(len(tables)):
-        if tables[k] == total:
-            raise Rejected("a table is added to itself")
-        term = taken(pool, tables[k])
-        spread(pool, result, scope, term.entries, term.scope, k > 0)
-        mark = _oddness(pool, tables[k])
+        term, mark = taken(pool, tables[k]), _oddness(pool, tables[k])
+        if tables[k] == total or not _covers(scope, term.scope):
+            raise Rejected("a table is added to itself, or on a scope that lacks one of its variables")
         odd = max(odd, mark) if odd != 0 and mark != 0 and term.scope[0] == scope[0] else 0
         span += pool.spans[tables[k]]
-        free(pool, term)
-    measure(pool, total)
+        if k == 0:
+            first = term
+        if k > 0 or len(tables) == 1:
+            combine(pool, result, SUM_OF if k > 0 else LARGER, first if k < 2 else result, term)
+            free(pool, term)
+    if len(tables) > 1:
+        free(pool, first)
+    confine(pool, total, span)
     pool.registers[total, ODD] = odd
     charge(pool, max(len(tables) - 1, 0), span)
 
@@ -81,18 +89,17 @@ def peel(pool: Pool, table: int, rest: int, anchor: int) -> None:
     """Split off the table's value with its first variable, a spin, at −1 or +1; or with the anchor 0, their mean."""
     if not (width_of(pool, table) > 0 and pool.states[variable_of(pool, table, 0)] == 2):
         raise Rejected("only a spin can be peeled")
-    _, scope, entries = old = taken(pool, table)
-    span, half = pool.spans[table], len(entries) // 2
-    part, common = created(pool, table, scope).entries, created(pool, rest, scope[1:]).entries
-    minus, plus, part_minus, part_plus = entries[:half], entries[half:], part[:half], part[half:]
-    for i in range(len(common)):
+    _, scope, entries = table_in(pool, table)
+    common, span, finite = created(pool, rest, scope[1:]).entries, pool.spans[table], True
+    minus, plus = entries[: len(common)], entries[len(common) :]
+    for i in range(min(len(common), len(minus), len(plus))):  # they are equal, and `min` lets the loop be vectorised
         p, q = minus[i], plus[i]
-        common[i] = p if anchor < 0 else q if anchor > 0 else (p + q) / 2
-        part_minus[i] = 0.0 if anchor < 0 else p - q if anchor > 0 else (p - q) / 2
-        part_plus[i] = q - p if anchor < 0 else 0.0 if anchor > 0 else (q - p) / 2
-    free(pool, old)
-    measure(pool, table)
-    measure(pool, rest)
+        common[i] = middle = p if anchor < 0 else q if anchor > 0 else (p + q) / 2
+        minus[i] = 0.0 if anchor < 0 else p - q if anchor > 0 else (p - q) / 2
+        plus[i] = q - p if anchor < 0 else 0.0 if anchor > 0 else (q - p) / 2
+        finite &= middle > -np.inf
+    confine(pool, table, span if anchor == 0 else 2 * span)
+    confine(pool, rest, span if finite else np.inf)
     pool.registers[table, ODD] = EXACTLY_ODD if anchor == 0 else 0
     charge(pool, 2, span)
 
@@ -101,25 +108,18 @@ def peel(pool: Pool, table: int, rest: int, anchor: int) -> None:
 def drop(pool: Pool, table: int, variable: int, side: int) -> None:
     """Replace a table by its maximum over one variable, or with a `side` below 0 by its minimum."""
     _, scope, entries = old = taken(pool, table)
-    odd, others, count, run = _oddness(pool, table), pool.scratch[:32], 0, 1
-    for v in scope:
-        if v == variable:
-            run = 1
-        else:
-            others[count], count, run = v, count + 1, run * pool.states[v]
-    if not count < len(scope):
+    odd, stride, count = _oddness(pool, table), stride_of(pool.states, scope, variable), 0
+    if stride == 0:
         raise Rejected("a table drops a variable that it does not have")
-    result, states = created(pool, table, others[:count]).entries, pool.states[variable]
-    for start in range(0, len(result), run):
-        for state in range(states):
-            source = start * states + state * run
-            for i in range(run):
-                entry, best = entries[np.uint64(source + i)], result[np.uint64(start + i)]
-                result[np.uint64(start + i)] = entry if state == 0 or (entry > best) == (side >= 0) else best
+    for v in scope:
+        pool.scratch[count], count = v, count + (v != variable)
+    result, how = created(pool, table, pool.scratch[:count]), LARGER if side >= 0 else SMALLER
+    for state in range(1, pool.states[variable]):
+        combine(pool, result, how, old if state == 1 else result, Table(0, scope, entries[state * stride :]))
     if odd != 0 and variable != scope[0]:
         pool.registers[table, ODD] = 1 + pool.counts[REMOVED]
     free(pool, old)
-    measure(pool, table)
+    confine(pool, table, pool.spans[table])
     pool.counts[NOT_BELOW if side >= 0 else NOT_ABOVE] = 1
 
 
@@ -156,15 +156,15 @@ def _power_sum(entries: Floats, weight: float, odd: bool, result: Floats) -> Non
         result[i] = 0.0 if odd else -np.inf
     for start in range(0, len(entries), size):
         row = entries[start : start + size]
-        for i in range(len(result)):
+        for i in range(min(len(result), len(row))):
             result[i] = row[i] if row[i] > result[i] else result[i]
     for start in range(0, size if odd else len(entries), size):
         row = entries[start : start + size]
-        for i in range(len(result)):
+        for i in range(min(len(result), len(row), len(totals))):
             exponent = -2 * result[i] if odd else (row[i] - result[i]) * scale  # NaN only where the result is −∞
             term = exp_normal(exponent if exponent > LEAST_EXPONENT else LEAST_EXPONENT)
             totals[i] = term + (1.0 if odd else totals[i] if start > 0 else 0.0)
-    for i in range(len(result)):
+    for i in range(min(len(result), len(totals))):
         result[i] += weight * log_normal(totals[i])
 
 
@@ -173,7 +173,7 @@ def average(pool: Pool, entropy: int, law_scope: Ints, law: Floats, tables: Ints
     """Remove the law's last variable by Gibbs' inequality. Each table begins with it, and covers the law's scope."""
     surprises = created(pool, entropy, law_scope[:-1]).entries
     variable = law_scope[-1]
-    if not (0 <= variable < len(pool.states) and not _among(variable, law_scope[:-1])):
+    if not (0 <= variable < len(pool.states) and stride_of(pool.states, law_scope[:-1], variable) == 0):
         raise Rejected("a law has a bad variable")
     states = pool.states[variable]
     for context in range(len(surprises)):
@@ -192,12 +192,14 @@ def average(pool: Pool, entropy: int, law_scope: Ints, law: Floats, tables: Ints
         if _first_variable(pool, table) != variable:
             raise Rejected("the tables of a mean must begin with its variable")
         _, scope, entries = old = taken(pool, table)
-        spread(pool, created(pool, table, scope).entries, scope, law, law_scope, False)
+        if not _covers(scope, law_scope):
+            raise Rejected("a table of a mean lacks a variable of the law")
+        combine(pool, created(pool, table, scope), LARGER, Table(0, law_scope, law), Table(0, law_scope, law))
         _, _, chances = spread_law = taken(pool, table)
         span, result = pool.spans[table], created(pool, table, scope[1:]).entries
         for start in range(0, len(entries), len(result)):
             row, weights = entries[start : start + len(result)], chances[start : start + len(result)]
-            for i in range(len(result)):
+            for i in range(min(len(result), len(row), len(weights))):
                 result[i] = (result[i] if start > 0 else 0.0) + (weights[i] * row[i] if weights[i] > 0 else 0.0)
         free(pool, old)
         free(pool, spread_law)
@@ -208,11 +210,12 @@ def average(pool: Pool, entropy: int, law_scope: Ints, law: Floats, tables: Ints
 
 
 @checked_inner
-def _among(variable: int, scope: Ints) -> bool:
-    found = False
-    for v in scope:
-        found |= v == variable
-    return found
+def _covers(scope: Ints, smaller: Ints) -> bool:
+    found = 0
+    for v in smaller:
+        for other in scope:
+            found += v == other
+    return found == len(smaller)
 
 
 @checked_inner

@@ -12,6 +12,7 @@ from certify.kernel.bounds import Bounds
 from certify.kernel.goal import Goal, step
 from certify.kernel.model import FactorGraph
 from certify.kernel.steps.basic import on_tables
+from certify.kernel.tables.combine import SCRATCH
 from certify.kernel.tables.instructions import add, average, drop, peel, shift, sum_out
 from certify.kernel.tables.pool import (
     ADDRESS,
@@ -39,7 +40,7 @@ HEADER = 6
 BATCH = 2**22
 """About so many entries are written between two looks at the clock."""
 
-BYTES_A_REGISTER, LONGEST_ROW, MOST_RECORDED = 40, 2048, 2**25
+BYTES_A_REGISTER, MOST_RECORDED = 40, 2**25
 
 
 class Handle(NamedTuple):
@@ -136,7 +137,7 @@ class TableMachine:
             memory.view(np.float64),
             counts,
             np.zeros(1),
-            np.empty(64 + LONGEST_ROW, np.int64),
+            np.empty(SCRATCH, np.int64),
         )
         values = model.values.view()
         values.flags.writeable = False  # always, so that there is one type to compile for
@@ -152,9 +153,8 @@ class TableMachine:
     def table(self, register: int) -> tuple[list[int], list[float]]:
         """Copies of its variables and its entries."""
         address, width, size, _ = self._pool.registers[register].tolist()
-        return self._pool.words[address : address + width].tolist(), self._pool.numbers[address + width :][
-            :size
-        ].tolist()
+        start = address + width
+        return self._pool.words[address:start].tolist(), self._pool.numbers[start : start + size].tolist()
 
     def run(self, code: Ints, numbers: Floats | None = None) -> None:
         """Instructions that are written end to end. The shifts and laws that they point to are in `numbers`."""

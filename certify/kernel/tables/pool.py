@@ -22,7 +22,7 @@ USED, HIGHEST, REMOVED, WORK, RECORDED, BUSY, NOT_ABOVE, NOT_BELOW = range(MOST_
 """Places in `counts`, after the first free block of each size. The last two mark a side that is no longer bounded."""
 
 _SIZE_BITS = 2**63 - 1
-_HUGE, _MINUS_INFINITY = np.array([1e300, -np.inf]).view(np.int64).tolist()
+_MINUS_INFINITY = int(np.float64(-np.inf).view(np.int64))
 
 
 class Pool(NamedTuple):
@@ -31,7 +31,7 @@ class Pool(NamedTuple):
     states: Ints
     holders: Ints  # how many tables have each variable, or −k once it is the k-th to be removed
     registers: Ints
-    spans: Floats  # for each register, the largest size of a finite entry
+    spans: Floats  # for each register, a bound on the size of its finite entries
     words: Ints
     numbers: Floats  # the same memory
     counts: Ints
@@ -75,7 +75,7 @@ def work_of(pool: Pool) -> int:
 
 @checked_inner
 def created(pool: Pool, table: int, scope: Ints) -> Table:
-    """A new table, whose entries are to be filled in and then `measure`d."""
+    """A new table, whose entries are to be filled in and then measured or confined."""
     if not (0 <= table < len(pool.registers) and pool.registers[table, ADDRESS] == 0):
         raise Rejected("a register is not free")
     size = 1
@@ -121,10 +121,16 @@ def measure(pool: Pool, table: int) -> None:
     entries, largest = pool.words[start : start + pool.registers[table, SIZE]], 0
     for bits in entries:
         largest = max(largest, 0 if bits == _MINUS_INFINITY else bits & _SIZE_BITS)
-    if not largest <= _HUGE:
+    confine(pool, table, np.int64(largest).view(np.float64))
+
+
+@checked_inner
+def confine(pool: Pool, table: int, span: float) -> None:
+    """Record a bound on the size of a new table's finite entries."""
+    if not span <= 1e300:
         raise Rejected("the arithmetic overflowed or gave no number")
-    pool.spans[table] = np.int64(largest).view(np.float64)
-    pool.counts[WORK] += len(entries) + 64
+    pool.spans[table] = span
+    pool.counts[WORK] += pool.registers[table, SIZE] + 64
 
 
 @checked_inner
@@ -149,35 +155,3 @@ def _bits_for(size: int) -> int:
     while 1 << bits < size:
         bits += 1
     return bits
-
-
-@checked_inner
-def spread(pool: Pool, total: Floats, scope: Ints, entries: Floats, own: Ints, add: bool) -> None:
-    """Write a table on the variables `own` into one on `scope`, or add it. That goes a row at a time."""
-    strides, digits, offsets = pool.scratch[:32], pool.scratch[32:64], pool.scratch[64:]
-    found, columns, slow = 0, 1, len(scope)
-    offsets[0] = 0
-    for axis in range(len(scope) - 1, -1, -1):
-        stride, strides[axis], digits[axis] = 1, 0, 0
-        for place in range(len(own) - 1, -1, -1):
-            if own[place] == scope[axis]:
-                strides[axis], found = stride, found + 1
-            stride *= pool.states[own[place]]
-        longer = columns * pool.states[scope[axis]]
-        if slow == axis + 1 and columns * columns < 8 * len(total) and longer <= len(offsets):
-            for i in range(columns, longer):
-                offsets[i] = offsets[i - columns] + strides[axis]
-            columns, slow = longer, axis
-    if found != len(own):
-        raise Rejected("a table is sent to a scope that lacks one of its variables")
-    origin = 0
-    for start in range(0, len(total), columns):
-        row, source = total[start : start + columns], entries[origin:]
-        for i in range(len(row)):
-            entry = source[np.uint64(offsets[i])]
-            row[i] = row[i] + entry if add else entry
-        for axis in range(slow - 1, -1, -1):
-            digits[axis], origin = digits[axis] + 1, origin + strides[axis]
-            if digits[axis] < pool.states[scope[axis]]:
-                break
-            origin, digits[axis] = origin - digits[axis] * strides[axis], 0

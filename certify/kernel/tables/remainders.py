@@ -51,9 +51,7 @@ def remainders(goal: Goal, retreat: Retreat) -> Remainders:
     constants, errors, summed = np.zeros((3, n + 1))
     for t in range(n - 1, -1, -1):
         retreat.remove_one(backward)
-        require(
-            backward._pool.counts[REMOVED] == n - t >= loaded.max(initial=0), "a step must end with its one removal"
-        )
+        require(backward._pool.counts[REMOVED] == n - t >= loaded.max(initial=0), "a step must end with one removal")
         require(backward._pool.counts[BUSY] == 0, "an instruction failed")
         _copy_doubled(backward._pool, pool)
         square._goal._note("copy_doubled")

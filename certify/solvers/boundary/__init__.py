@@ -8,8 +8,9 @@ import numpy as np
 from certify.kernel.budget import Budget
 from certify.kernel.model import Ising, Model
 from certify.kernel.steps.states import bits_of
+from certify.kernel.tables.chain import MOST_SPINS
 from certify.rules.bits import model_in_bits
-from certify.rules.boundary import MOST_SPINS, Boundary
+from certify.rules.boundary import Boundary
 from certify.solvers.boundary.bonds import SMALLEST_BOND, STEPS_A_SPIN, Bonds
 from certify.solvers.boundary.layout import layout_of
 from certify.solvers.ledger import Ledger
