@@ -125,9 +125,9 @@ class Elimination:
         self.words = int(min(16 * (n + len(graph.arities) + 8) * (2**widest + widest**2), budget.memory / 8 * 15 / 16))
         self.desk = new_desk(order, self.registers)
         due = np.minimum.reduceat(self.desk.ranks[graph.scopes], graph.scope_starts[:-1]) if due is None else due
-        lists = np.zeros(n, np.int64) if anchors is None else anchors, order
+        anchors = np.zeros(n, np.int64) if anchors is None else np.array(anchors, np.int64)
         schedule = starts_of(np.bincount(due, minlength=n)), np.argsort(due, kind="stable")
-        self.choices = Choices(side, kept, float(price), *(np.array(x, np.int64) for x in lists + schedule))
+        self.choices = Choices(side, kept, float(price), anchors, np.array(order, np.int64), *schedule)
 
     def run(self, machine: TableMachine, stop: int | None = None) -> None:
         """Go on until so many spins are eliminated, or all."""
