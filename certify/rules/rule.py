@@ -35,9 +35,7 @@ class Rule(Witness, frozen=True, tag_field="rule"):
 
     def steps(self, goal: Goal, model: Any) -> None:
         """The offset of the model is finite."""
-        from certify.kernel.goal import step  # BRIDGE: for the rules that still have `bound`
-
-        step(lambda goal: goal._close(self.bound(model, goal.budget)))(goal)  # type: ignore[attr-defined]
+        raise NotImplementedError
 
 
 class IsingRule(Rule, frozen=True):

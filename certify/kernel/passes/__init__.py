@@ -1,1 +1,0 @@
-"""Trusted passes and kernels that rules share with each other and with their solvers."""
