@@ -23,12 +23,17 @@ HIGHEST_FREQUENCY = 7.0
 PATIENCE = 12
 
 
+class _Record:
+    value = -math.inf  # the best that has been submitted
+
+
 def solve(ledger: Ledger, budget: Budget, least_degree: float = 7.0) -> None:
     """On graphs of a lower mean degree, structured mean field does better."""
     model = ledger.model.as_ising
     if model is None or len(model.pairs) <= least_degree * model.n / 2 or (side := _one_side(model)) is None:
         return
     machines, stale = [_Machine(model, side), _Machine(model, ~side)], 0
+    best = ledger.memo.kept(_Record, _Record)
     checking = 1e-6 * len(model.pairs)
     window = budget.within(max(budget.remaining - checking, budget.remaining / 2))
     for _, laws in restarts_of(ledger).laws(window):
@@ -36,8 +41,8 @@ def solve(ledger: Ledger, budget: Budget, least_degree: float = 7.0) -> None:
             ((*machine.ascend(laws[1::2] - laws[::2], window), machine) for machine in machines), key=lambda t: t[0]
         )
         stale += 1
-        if value > ledger.memo.get("layer value", -math.inf) + 0.01:
-            ledger.memo["layer value"], stale = value, 0
+        if value > best.value + 0.01:
+            best.value, stale = value, 0
             ledger.submit("mean-field", machine.proof(means))
         if stale == PATIENCE or ledger.settled:
             return

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from certify.kernel.budget import Budget
 from certify.kernel.model import Model
 from certify.kernel.proof import Proof, check
 from certify.rules.rule import Trivial
+from certify.solvers.memo import Memo
 
 Failure = TypeVar("Failure", bound=Exception)
 
@@ -105,7 +106,7 @@ class Ledger:
         self.trivial = check(model, Trivial(), Budget())
         self.lower = self.upper = Entry("trivial", None, self.trivial)
         self.history = [(-math.inf, self.trivial.width)]  # the time of each entry, and the width after it
-        self.memo: dict[str, Any] = {}  # what a solver wants to find again when it is next called
+        self.memo = Memo()
         self.by_method: dict[str, Bounds] = {}
         self.setbacks, self._lock = Setbacks(), threading.Lock()
 
@@ -166,8 +167,7 @@ class Ledger:
 
     def forget(self) -> None:
         """Free what solvers have kept. Some of it refers back to a ledger, and would wait for the collector."""
-        kept, self.memo = self.memo, {}
-        for inner in kept.values():
+        for inner in self.memo.clear():
             if isinstance(inner, Ledger):
                 inner.forget()
 

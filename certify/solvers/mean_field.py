@@ -1,11 +1,9 @@
-"""The best law of independent variables, by coordinate ascent from annealed states.
-
-It leaves `ledger.memo["marginals"]`, over all states of all variables, and for spins `ledger.memo["magnetisations"]`.
-"""
+"""The best law of independent variables, by coordinate ascent from annealed states."""
 
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -43,22 +41,33 @@ class Restarts:
 
 
 def restarts_of(ledger: Ledger) -> Restarts:
-    if "restarts" not in ledger.memo:
-        ledger.memo["restarts"] = Restarts(ledger.model)
-    return ledger.memo["restarts"]
+    return ledger.memo.kept(Restarts, lambda: Restarts(ledger.model))
+
+
+@dataclass
+class ProductLaw:
+    """The best so far, which other solvers start from."""
+
+    value: float = -math.inf
+    marginals: Floats | None = None  # over all states of all variables
+    magnetisations: Floats | None = None  # for spins
+
+
+def best_law(ledger: Ledger) -> ProductLaw:
+    return ledger.memo.kept(ProductLaw, ProductLaw)
 
 
 def solve(ledger: Ledger, budget: Budget) -> None:
-    model, memo = ledger.model, ledger.memo
+    model, best = ledger.model, best_law(ledger)
     if model.offset == -np.inf:
         return
     restarts, stale = restarts_of(ledger), 0
     for value, laws in restarts.laws(budget):
         stale += 1
-        if value > memo.get("mean-field value", -np.inf) + 1e-6:
-            memo["mean-field value"], memo["marginals"], stale = value, laws, 0
+        if value > best.value + 1e-6:
+            best.value, best.marginals, stale = value, laws, 0
             if model.as_ising is not None:
-                memo["magnetisations"] = laws[1::2] - laws[::2]
+                best.magnetisations = laws[1::2] - laws[::2]
             ledger.submit("mean-field", MeanField(shares_of(laws, model.states)))
         if stale == (20 if restarts.graph.size > SMALL else 4) or ledger.settled:
             return

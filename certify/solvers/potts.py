@@ -38,10 +38,10 @@ def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None 
     budget.expect(budget.speeds.seconds(flops=60.0 * count**3))
     if inequalities == "triangle":
         ledger.setbacks.faults.append("triangle inequalities are for Ising models; the pairwise ones were used instead")
-    dual = ledger.memo.pop(method, None) or IndicatorDual(graph, spectral.family_of(method), budget)
+    dual = ledger.memo.take(IndicatorDual, method) or IndicatorDual(graph, spectral.family_of(method), budget)
     ledger.submit(method, spectral.improved(dual, budget, method, inequalities))
     if not dual.hurried:
-        ledger.memo[method] = dual
+        ledger.memo.put(dual, method)
 
 
 class IndicatorDual(Dual):

@@ -47,7 +47,8 @@ class InnerLedger(Ledger):
 
 def reduced(ledger: Ledger, budget: Budget) -> Ledger:
     """The ledger for what is left once the variables that cost nothing are summed out; `ledger` if there are few."""
-    if "reduced" not in ledger.memo:
+
+    def innermost() -> Ledger:
         inner = ledger
         if ledger.model.offset > -np.inf and _suits_tables(ledger.model):
             with contextlib.suppress(TooLarge):
@@ -55,8 +56,9 @@ def reduced(ledger: Ledger, budget: Budget) -> Ledger:
         if inner.model.as_ising is not None:
             with contextlib.suppress(TooLarge):
                 inner = _without_stars(inner, inner.model.as_ising, budget)
-        ledger.memo["reduced"] = inner
-    return ledger.memo["reduced"]
+        return inner
+
+    return ledger.memo.kept(Ledger, innermost, "reduced")
 
 
 def halved(ledger: Ledger) -> Ledger:
@@ -64,11 +66,13 @@ def halved(ledger: Ledger) -> Ledger:
     spins = ledger.model.as_ising
     if spins is None or len(spins.pairs) == 0 or spins.fields.any():
         return ledger
-    if "halved" not in ledger.memo:
+
+    def with_one_held() -> Ledger:
         spin = int(np.bincount(spins.pairs.ravel(), np.repeat(np.abs(spins.couplings), 2)).argmax())
         half = mirror(Goal(spins, Budget(memory=np.inf)), spin).model
-        ledger.memo["halved"] = InnerLedger(ledger, half, lambda proofs: Twin(spin, *proofs))
-    return ledger.memo["halved"]
+        return InnerLedger(ledger, half, lambda proofs: Twin(spin, *proofs))
+
+    return ledger.memo.kept(Ledger, with_one_held, "halved")
 
 
 def _suits_tables(model: Model) -> bool:

@@ -171,9 +171,7 @@ class Search:
 
 def solve(ledger: Ledger, budget: Budget, leaves: Solve = quick_bounds) -> None:
     ledger = reduction.reduced(ledger, budget)
-    if "search" not in ledger.memo:
-        ledger.memo["search"] = Search(ledger, leaves)
-    ledger.memo["search"].run(budget)
+    ledger.memo.kept(Search, lambda: Search(ledger, leaves)).run(budget)
 
 
 def _bytes_of(model: Model) -> float:

@@ -17,16 +17,18 @@ def solve(ledger: Ledger, budget: Budget) -> None:
     from certify.solvers.mini_bucket.plans import Classical
     from certify.solvers.mini_bucket.tuning import Tuner
 
-    if "trw" not in ledger.memo:
+    def planned() -> Tuner:
         model = ledger.model.as_factors
         budget.demand(memory=planning_bytes(model))
         # In this order each variable has a later neighbour, so that every forest spans the graph.
         plan = Classical(model, sweep_order(graph_of(model))).plan(0, 0, budget)
-        ledger.memo["trw"] = Tuner(model, plan, +1, budget)
+        return Tuner(model, plan, +1, budget)
+
+    tuner = ledger.memo.kept(Tuner, planned)
     best, gain = math.inf, math.inf
     while gain > 1e-6 * abs(best) or gain == math.inf:
-        anneal(ledger.memo["trw"], budget, SWEEPS)
-        upper = ledger.submit("trw", ledger.memo["trw"].proof()).upper
+        anneal(tuner, budget, SWEEPS)
+        upper = ledger.submit("trw", tuner.proof()).upper
         if ledger.settled or not math.isfinite(upper):
             return
         best, gain = min(best, upper), best - upper

@@ -79,7 +79,7 @@ def test_free_spins_lose_nothing():
     ledger = Ledger(certify.load({"kind": "ising", "n": 2000, "couplings": [], "fields": [1] * 2000}).model, Budget())
     mean_field.solve(ledger, Budget().within(60))
     assert ledger.bounds.lower == pytest.approx(2000 * math.log(2 * math.cosh(1)), abs=1e-7)
-    assert ledger.memo["magnetisations"] == pytest.approx(math.tanh(1))
+    assert mean_field.best_law(ledger).magnetisations == pytest.approx(math.tanh(1))
 
 
 @given(ising_models(max_spins=7, scales=(1.0,)) | factor_models(max_variables=4))

@@ -1,6 +1,7 @@
 """`sdp`, `logdet` and `gaussian` over the smaller outer sets SDEF_k and LOCAL_k of the slides."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -29,6 +30,10 @@ CHILD_SECONDS = 0.5
 """At most, for the relaxation of the penalised model, which takes some hundredths as a rule."""
 
 
+class _Attempt(NamedTuple):
+    program: Program | None  # None if the level is out of reach
+
+
 def solve(ledger: Ledger, budget: Budget, method: str, level: int, local: int, inequalities: str | None = None) -> None:
     model = ledger.model.as_ising
     if model is None or model.n == 0:
@@ -38,14 +43,16 @@ def solve(ledger: Ledger, budget: Budget, method: str, level: int, local: int, i
     if level == 1 and local <= 2:
         spectral.solve(ledger, budget, method, (inequalities, inequalities or "pairwise", "triangle")[local])
         return
-    key, local = f"{method} hierarchy", local if local >= max(level, 3) else 0
-    if key not in ledger.memo:
+    local = local if local >= max(level, 3) else 0
+
+    def attempted() -> _Attempt:
         obstacle = _obstacle(model.n, level, local, ledger.budget.remaining, budget)
         if obstacle is not None:
             ledger.setbacks.faults.append(f"{obstacle}; level 1 with the triangle inequalities was used instead")
-        ledger.memo[key] = None if obstacle else Program(model, level, local, None if method == "sdp" else 1 / 3)
+        return _Attempt(None if obstacle else Program(model, level, local, None if method == "sdp" else 1 / 3))
+
     # The triangles are quick, and a higher level that is stopped early may not have caught up with them.
-    program = ledger.memo[key]
+    program = ledger.memo.kept(_Attempt, attempted, method).program
     spectral.solve(ledger, budget.within(budget.remaining / 2) if program else budget, method, "triangle")
     if program:
         _climb(ledger, budget, method, model, program)

@@ -22,11 +22,10 @@ def _solve_side(ledger: Ledger, budget: Budget, side: Literal["lower", "upper"])
     from certify.solvers.incomplete.ladder import Ladder  # these load Numba
     from certify.solvers.incomplete.trials import Trials
 
-    key = f"incomplete {side}"
-    if key not in ledger.memo:
-        trials = ledger.memo.setdefault("incomplete", Trials(ledger, budget))
+    if (ladder := ledger.memo.find(Ladder, side)) is None:
+        trials = ledger.memo.kept(Trials, lambda: Trials(ledger, budget))
         best = trials.best(side, budget)
         if best is None:
             return
-        ledger.memo[key] = Ladder(best, trials.spins, ledger.budget)
-    ledger.memo[key].climb(ledger, budget)
+        ledger.memo.put(ladder := Ladder(best, trials.spins, ledger.budget), side)
+    ladder.climb(ledger, budget)

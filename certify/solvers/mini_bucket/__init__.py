@@ -35,8 +35,8 @@ def _climb(ledger: Ledger, budget: Budget, side: int, limit: float) -> None:
         return
     from certify.solvers.mini_bucket.ladder import Ladder, Planners
 
-    planners = ledger.memo.setdefault("mini-bucket planners", Planners(ledger.model.as_factors))
-    ladder = ledger.memo.setdefault(f"mini-bucket {side:+} {limit}", Ladder(planners, side, limit))
+    planners = ledger.memo.kept(Planners, lambda: Planners(ledger.model.as_factors))
+    ladder = ledger.memo.kept(Ladder, lambda: Ladder(planners, side, limit), (side, limit))
     for tuner in ladder.climb(budget):
         if ledger.submit("mini-bucket", tuner.proof()).lower == -math.inf and side < 0:
             ladder.finished = True  # a zero has reached a minimum

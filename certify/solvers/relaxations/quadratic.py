@@ -36,9 +36,9 @@ def solve(ledger: Ledger, budget: Budget) -> None:
     if model is None or model.n == 0:
         return
     afford(model.n, budget, products=4)
-    campaign = ledger.memo.get("quadratic")
+    campaign = ledger.memo.find(Campaign)
     if campaign is None or campaign.dual.hurried:
-        campaign = ledger.memo["quadratic"] = Campaign(model)
+        ledger.memo.put(campaign := Campaign(model))
     while not ledger.settled:
         search = budget.within(budget.remaining - min(CHECKING * campaign.dual.seconds, 0.7 * budget.remaining))
         if not campaign.advance(search):

@@ -104,10 +104,10 @@ def solve(ledger: Ledger, budget: Budget, method: str, inequalities: str | None 
     if method == "sdp" and inequalities is None and model.n >= LOW_RANK_FROM:
         ledger.submit(method, Sdp(sdp_diagonal(model, budget.within(budget.remaining / 2))))
         return
-    dual = ledger.memo.pop(method, None) or Dual(model, family_of(method))
+    dual = ledger.memo.take(Dual, method) or Dual(model, family_of(method))
     ledger.submit(method, improved(dual, budget, method, inequalities))
     if not dual.hurried:
-        ledger.memo[method] = dual
+        ledger.memo.put(dual, method)
 
 
 def improved(dual: Dual, budget: Budget, method: str, inequalities: str | None = None) -> Proof:

@@ -26,13 +26,15 @@ def solve(ledger: Ledger, budget: Budget) -> None:
     if model is None or model.n == 0:
         return
     afford(model.n, budget, products=40)
-    if "magnetisations" not in ledger.memo and budget.remaining > 3 * budget.machine.seconds_to_load_kernels:
+    law = mean_field.best_law(ledger)
+    if law.magnetisations is None and budget.remaining > 3 * budget.machine.seconds_to_load_kernels:
         # On a ledger of its own, because the user may have asked for `rounding` alone.
         warm_up = Ledger(model, ledger.budget)
         mean_field.solve(warm_up, budget.within(budget.remaining / 5))
-        ledger.memo.setdefault("magnetisations", warm_up.memo["magnetisations"])
-    means = ledger.memo.get("magnetisations", np.zeros(model.n))
-    restarts = ledger.memo["rounding"] = ledger.memo.get("rounding") or Restarts(model)
+        if law.magnetisations is None:  # unless another lane has found some since
+            law.magnetisations = mean_field.best_law(warm_up).magnetisations
+    means = np.zeros(model.n) if law.magnetisations is None else law.magnetisations
+    restarts = ledger.memo.kept(Restarts, lambda: Restarts(model))
     while not ledger.settled and (ascent := restarts.current(means, budget)):
         search = budget.within(budget.remaining - min(CHECKING * ascent.seconds, budget.remaining / 2))
         ascent.point = minimise(ascent.evaluate, ascent.point, search, tolerance=2e-6 * model.n, steps=300)

@@ -17,7 +17,7 @@ STEPS_PER_TABLE, BYTES_PER_TABLE = 1000, 2000
 def solve(ledger: Ledger, budget: Budget, width: float = math.inf) -> None:
     """`width` limits tables to 2^width entries."""
     ledger = halved(ledger)
-    model, memo = ledger.model, ledger.memo
+    model = ledger.model
     mean_field.solve(ledger, budget.within(0.15 * budget.remaining))
     if ledger.settled or budget.remaining == 0:
         return None
@@ -26,11 +26,10 @@ def solve(ledger: Ledger, budget: Budget, width: float = math.inf) -> None:
     fits = (
         tables * STEPS_PER_TABLE < budget.speeds.steps * budget.remaining and tables * BYTES_PER_TABLE < budget.memory
     )
-    if fits and model.n > 0 and "marginals" in memo:
+    if fits and model.n > 0 and (marginals := mean_field.best_law(ledger).marginals) is not None:
         from certify.solvers.structured.search import Search
 
-        if "structured" not in memo:
-            memo["structured"] = Search(ledger)
+        search = ledger.memo.kept(Search, lambda: Search(ledger, marginals))
         with contextlib.suppress(TooLarge):
-            return memo["structured"].run(budget, width)
+            return search.run(budget, width)
     return mean_field.solve(ledger, budget)

@@ -32,10 +32,10 @@ class Trial(NamedTuple):
 
 
 class Search:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, marginals: Floats) -> None:
         self.ledger, self.model, self.random = ledger, ledger.model.as_factors, np.random.default_rng(0)
         self.planner, self.proved, self.exact = Planner(self.model), -math.inf, False
-        self.narrow = Trial(-math.inf, ledger.memo["marginals"], Style())  # the best at the width for exploring
+        self.narrow = Trial(-math.inf, marginals, Style())  # the best at the width for exploring
         self.starts = restarts_of(ledger)
         self.settling = math.inf  # about what a new basin gains from its second plan
         self.planning = self.running = 0.0  # the seconds that the parts of the last trial took
