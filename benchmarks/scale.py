@@ -11,7 +11,7 @@ from benchmarks.harness import parser, print_table, run_certify, timed
 from certify.kernel.budget import Budget
 from certify.kernel.proof import check
 from certify.rules.incomplete import Incomplete
-from certify.solvers.orders import graph_of, sweep_order
+from certify.solvers.orders import banded_order, graph_of
 
 
 def grid(side):
@@ -21,7 +21,7 @@ def grid(side):
 def at_fixed_kept(sides, kept):
     for side in sides:
         model = certify.load(grid(side)).model
-        order = np.array(sweep_order(graph_of(model)))
+        order = np.array(banded_order(graph_of(model)))
         lower = check(model, Incomplete("lower", order, kept), Budget())  # first, so that compiling is not timed
         upper, seconds = timed(check, model, Incomplete("upper", order, kept), Budget())
         yield f"{side} × {side}", kept, seconds, 1e6 * seconds / model.n, (lower & upper).width / model.n

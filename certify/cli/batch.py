@@ -11,14 +11,14 @@ from certify.cli.delivery import hand_over
 from certify.cli.interruption import held
 from certify.cli.output import BAD_INPUT, PROVED, REFUTED, UNDECIDED, UNFINISHED, plain, say, say_json
 from certify.files import write_atomically
-from certify.queries.many import Outcome
+from certify.queries.many import FileOutcome
 
 VERDICTS = {BAD_INPUT: "error", UNFINISHED: "error", REFUTED: "refuted", UNDECIDED: "undecided", PROVED: "proved"}
 """The worst first. It is the exit status of the whole run."""
 
 
 @dataclass(frozen=True)
-class Entry:
+class FileReport:
     """What is kept of one file's result."""
 
     file: str
@@ -30,8 +30,8 @@ class Entry:
     document: dict[str, Any]
 
     @staticmethod
-    def without_result(file: str, status: int, seconds: float, why: str) -> "Entry":
-        return Entry(file, status, seconds, why, [why], [], {"error": why})
+    def without_result(file: str, status: int, seconds: float, why: str) -> "FileReport":
+        return FileReport(file, status, seconds, why, [why], [], {"error": why})
 
 
 class Batch:
@@ -39,12 +39,12 @@ class Batch:
 
     def __init__(self, files: Sequence[str], junit: str | None, as_json: bool, writes_files: bool) -> None:
         self.files, self.junit, self.as_json, self.writes_files = files, junit, as_json, writes_files
-        self.entries: dict[int, Entry] = {}
+        self.entries: dict[int, FileReport] = {}
         self.column = max(len("file"), *(len(plain(file)) for file in files))
         self.printed = 0
         self.printing_failure: OSError | None = None
 
-    def run(self, arriving: Generator[Outcome, None, None], keep: Callable[[Outcome], Entry]) -> int:
+    def run(self, arriving: Generator[FileOutcome, None, None], keep: Callable[[FileOutcome], FileReport]) -> int:
         """`keep` writes an outcome's certificate. After Ctrl-C, the files without an outcome are undecided."""
         with suppress(KeyboardInterrupt, StopIteration):
             self._print(f"{'file':<{self.column}}  {'verdict':<9}  seconds  result")
@@ -60,7 +60,7 @@ class Batch:
                     outcome = next(arriving)
         why = "interrupted before it was finished"
         entries = [
-            self.entries.setdefault(number, Entry.without_result(file, UNDECIDED, 0.0, why))
+            self.entries.setdefault(number, FileReport.without_result(file, UNDECIDED, 0.0, why))
             for number, file in enumerate(self.files)
         ]
         hand_over([(self.junit, lambda path: write_junit(path, entries))], lambda: self._conclude(entries))
@@ -85,7 +85,7 @@ class Batch:
                 raise
             self.printing_failure = failure
 
-    def _conclude(self, entries: list[Entry]) -> None:
+    def _conclude(self, entries: list[FileReport]) -> None:
         if self.as_json:
             say_json({"files": [{"file": e.file, "verdict": VERDICTS[e.status]} | e.document for e in entries]})
             return
@@ -97,7 +97,7 @@ class Batch:
             raise self.printing_failure
 
 
-def write_junit(path: str, entries: list[Entry]) -> None:
+def write_junit(path: str, entries: list[FileReport]) -> None:
     """A test case for each file. A claim or a width that is undecided fails, as it does in the exit status."""
     tags = [{"error": "error", "proved": None}.get(VERDICTS[entry.status], "failure") for entry in entries]
     totals = {"tests": len(entries), "failures": tags.count("failure"), "errors": tags.count("error"), "skipped": 0}

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from certify.cli import options, parallel, report
-from certify.cli.batch import Batch, Entry
+from certify.cli.batch import Batch, FileReport
 from certify.cli.delivery import hand_over
 from certify.cli.destinations import JUNIT, CertificateFolder, Output, certificate_in
 from certify.cli.live import live_bounds
@@ -18,7 +18,7 @@ from certify.formats.load import load
 from certify.kernel.bounds import Bounds
 from certify.queries.check import Result, check
 from certify.queries.executors import workers
-from certify.queries.many import Outcome, outcomes
+from certify.queries.many import FileOutcome, outcomes
 from certify.queries.session import Interrupted
 from certify.scheduler.choice import INEQUALITIES, METHODS, SOLVERS
 
@@ -114,12 +114,12 @@ def _check_one(file: str, wanted: Wanted, executor: Executor | None, time_limit:
     return _status(result, wanted)
 
 
-def _kept(wanted: Wanted, outcome: Outcome) -> Entry:
+def _kept(wanted: Wanted, outcome: FileOutcome) -> FileReport:
     """Write the certificate of one file of several, and keep what the report needs."""
     file, result = outcome.name, outcome.result
     if result is None:
         status = BAD_INPUT if outcome.bad_input else UNFINISHED
-        return Entry.without_result(file, status, outcome.seconds, str(outcome.error))
+        return FileReport.without_result(file, status, outcome.seconds, str(outcome.error))
     status, document = _status(result, wanted), _document(result, wanted)
     problems = [f"{claim}: {verdict}" for claim, verdict in result.claims if verdict != "proved"]
     problems += _missed_width(result, wanted)
@@ -131,7 +131,7 @@ def _kept(wanted: Wanted, outcome: Outcome) -> Entry:
         status, document["error"] = UNFINISHED, str(failure)
         problems.append(str(failure))
     summary = "  ".join(f"{label} {text}" for label, text in _bounds_rows(result, wanted.log10))
-    return Entry(file, status, outcome.seconds, summary, problems, _rows(result, wanted), document)
+    return FileReport(file, status, outcome.seconds, summary, problems, _rows(result, wanted), document)
 
 
 def _missed_width(result: Result, wanted: Wanted) -> list[str]:

@@ -13,7 +13,7 @@ from certify.formats.claims import Claim
 from certify.formats.documents import choice, exact_value, expected, items, list_at, members, number_at, ragged
 from certify.formats.instance import Instance
 from certify.formats.numbers import Numbers
-from certify.formats.packed import Factors, Lists
+from certify.formats.packed import FactorColumns, Lists
 from certify.formats.quadratic import SPIN_MEANING, distinct_ends, one_each, with_fields
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
 from certify.formats.written import written_tables
@@ -89,15 +89,15 @@ def _factors(document: Mapping[str, Any], offset: float) -> FactorGraph:
     return FactorGraph.of_logs(states, arities, scopes, values, offset, slack).keeping(written)
 
 
-def _by_key(value: Any) -> Factors:
-    if isinstance(value, Factors):
+def _by_key(value: Any) -> FactorColumns:
+    if isinstance(value, FactorColumns):
         return value
     factors = items(value, "$.factors")
     for k, factor in enumerate(factors):
         if len(members(factor, f"$.factors[{k}]", ("scope",), ("table", "log_table"))) != 2:
             raise InputError(f"$.factors[{k}]: a factor has either 'table' or 'log_table'")
     columns = ([factor[key] for factor in factors if key in factor] for key in ("scope", "table", "log_table"))
-    return Factors(np.array(["log_table" in factor for factor in factors], bool), *columns)
+    return FactorColumns(np.array(["log_table" in factor for factor in factors], bool), *columns)
 
 
 def _claims_as_written(text: str) -> Any:

@@ -39,7 +39,7 @@ class Lists:
 
 
 @dataclass(frozen=True, eq=False)
-class Factors:
+class FactorColumns:
     """For each key of a factor, its values in those factors that have it."""
 
     logarithmic: Bools
@@ -73,7 +73,7 @@ def _couplings(data: bytes) -> Lists:
     return Lists.joined([Lists.of(_decoded(piece, list[list[float]])) for piece in _pieces(data, b"]")])
 
 
-def _factors(data: bytes) -> Factors:
+def _factors(data: bytes) -> FactorColumns:
     logarithmic, scopes, tables, log_tables = [], [], [], []
     for piece in _pieces(data, b"}"):
         factors = _decoded(piece, list[_Factor])
@@ -85,7 +85,7 @@ def _factors(data: bytes) -> Factors:
         scopes.append(Lists.of([factor.scope for factor in factors]))
         tables.append(Lists.of(weights))
         log_tables.append(Lists.of(logs))
-    return Factors(np.concatenate(logarithmic), *map(Lists.joined, (scopes, tables, log_tables)))
+    return FactorColumns(np.concatenate(logarithmic), *map(Lists.joined, (scopes, tables, log_tables)))
 
 
 def _decoded(data: bytes, layout: type[list[Any]]) -> list[Any]:

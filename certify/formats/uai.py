@@ -6,7 +6,7 @@ from certify.arrays import Bools, Ints, runs, starts_of
 from certify.formats.bayes import normalisation_note
 from certify.formats.instance import Instance
 from certify.formats.tables import PRODUCT_MEANING, checked_scopes, log_tables, state_counts
-from certify.formats.uai_dialects import Dialect, Tables, recognised, standardised
+from certify.formats.uai_dialects import Dialect, UaiTables, recognised, standardised
 from certify.formats.words import Words, after_keyword, uncommented
 from certify.formats.written import written_tables
 from certify.kernel.arithmetic.elementary import exp_near
@@ -28,7 +28,7 @@ def read(text: str, logarithms: bool = False, dialect: Dialect | None = None) ->
     entries = words[_entry_mask(words, sizes)]
     del words  # the entries are a copy, and the rest is as large again
     values, slack = log_tables(entries, sizes, logarithms)
-    written = Tables(kind == "bayes", states, arities, scopes, sizes, entries.values)
+    written = UaiTables(kind == "bayes", states, arities, scopes, sizes, entries.values)
     dialect = dialect or recognised(text, written)
     notes = [] if dialect == "standard" else [f"read as uai-{dialect}: that library has its own order of entries"]
     if written.bayes:
@@ -64,7 +64,7 @@ def _entry_mask(words: Words, sizes: Ints) -> Bools:
     return is_entry
 
 
-def _bayes_note(tables: Tables, logarithms: bool) -> str:
+def _bayes_note(tables: UaiTables, logarithms: bool) -> str:
     if not tables.is_network:
         return "not every variable of this Bayesian network has exactly one table; the tables are taken as written"
     weights = exp_near(np.minimum(tables.entries, 100.0)) if logarithms else tables.entries

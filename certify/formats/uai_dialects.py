@@ -36,7 +36,7 @@ _PGMPY_BAYES = re.compile(r"BAYES\n(?:\d[\d ]*+\n)++(?:\n\d++\n\d++[.e][-+.e\d ]
 
 
 @dataclass(frozen=True)
-class Tables:
+class UaiTables:
     """Scopes and entries, end to end. The last variable of a scope changes fastest."""
 
     bayes: bool
@@ -62,21 +62,21 @@ class Tables:
         lengths = self.states[self.children]
         return np.repeat(lengths, self.sizes // lengths)
 
-    def backwards(self, but_last: bool = False) -> Tables:
+    def backwards(self, but_last: bool = False) -> UaiTables:
         """With each scope reversed, or all of it but its last variable, and the entries left where they are."""
         starts, counts = starts_of(self.arities)[:-1], np.maximum(self.arities - but_last, 0)
         scopes, places = self.scopes.copy(), runs(starts, counts)
         scopes[places] = self.scopes[np.repeat(2 * starts + counts - 1, counts) - places]
         return replace(self, scopes=scopes)
 
-    def with_child_fastest(self) -> Tables:
+    def with_child_fastest(self) -> UaiTables:
         """For a network whose children change slowest, as pgmpy's do: with the entries of each row side by side."""
         lengths = np.repeat(self.states[self.children], self.sizes)
         starts, sizes = np.repeat(starts_of(self.sizes)[:-1], self.sizes), np.repeat(self.sizes, self.sizes)
         row, state = np.divmod(np.arange(len(self.entries)) - starts, lengths)
         return replace(self, entries=self.entries[starts + state * (sizes // lengths) + row])
 
-    def means_the_same_as(self, other: Tables) -> bool:
+    def means_the_same_as(self, other: UaiTables) -> bool:
         return all(map(np.array_equal, self._by_ascending_variables(), other._by_ascending_variables()))
 
     def _by_ascending_variables(self) -> Iterator[Floats]:
@@ -86,7 +86,7 @@ class Tables:
             yield self.entries[start:end].reshape(self.states[scope]).transpose(np.argsort(scope))
 
 
-def recognised(text: str, tables: Tables) -> Dialect:
+def recognised(text: str, tables: UaiTables) -> Dialect:
     if not tables.bayes:
         return "pyagrum" if _PYAGRUM_COUNT.search(text) else "standard"
     if len(_PYAGRUM_SCOPE.findall(text)) >= len(tables.arities):
@@ -104,13 +104,13 @@ def recognised(text: str, tables: Tables) -> Dialect:
     return "standard"
 
 
-def standardised(dialect: Dialect, text: str, tables: Tables) -> Tables:
+def standardised(dialect: Dialect, text: str, tables: UaiTables) -> UaiTables:
     if dialect == "pyagrum":
         return tables.backwards(but_last=True) if tables.bayes else _as_commented(text, tables).backwards()
     return tables.backwards() if dialect == "pgmpy" and tables.bayes else tables
 
 
-def _require_harmless(dialect: Dialect, text: str, tables: Tables, hint: str) -> None:
+def _require_harmless(dialect: Dialect, text: str, tables: UaiTables, hint: str) -> None:
     if not standardised(dialect, text, tables).means_the_same_as(tables):
         raise InputError(
             f"{hint}, and that library does not keep to the standard order of entries; give --format uai-{dialect} "
@@ -118,7 +118,7 @@ def _require_harmless(dialect: Dialect, text: str, tables: Tables, hint: str) ->
         )
 
 
-def _as_commented(text: str, tables: Tables) -> Tables:
+def _as_commented(text: str, tables: UaiTables) -> UaiTables:
     """In pyAgrum's MARKOV files a scope is a mere set. The order of its table is in a comment, as in `6 # {0, 1}`."""
     comments, scopes = list(_PYAGRUM_ORDER.finditer(text)), tables.scopes.copy()
     if len(comments) != len(tables.arities):

@@ -102,7 +102,7 @@ def log_det(matrix: Matrix, shift: Number = 0) -> Real:
 
 
 @dataclass(frozen=True)
-class Spins:
+class WholeCouplings:
     """The energy Σ J_ij x_i x_j, where each J_ij is `scale` times a whole number."""
 
     name: str
@@ -178,19 +178,19 @@ def _complete(n: int, weight: Callable[[int, int], int]) -> dict[tuple[int, int]
     return {(i, j): weight(i, j) for i, j in pairs(n)}
 
 
-def _random_model(n: int, scale: str, least: int) -> Spins:
+def _random_model(n: int, scale: str, least: int) -> WholeCouplings:
     draw = random.Random(f"{n} {scale}")
     name = f"{n} spins, random J from {least}·{scale} to 9·{scale}"
-    return Spins(name, n, _complete(n, lambda i, j: draw.randint(least, 9)), Fraction(scale))
+    return WholeCouplings(name, n, _complete(n, lambda i, j: draw.randint(least, 9)), Fraction(scale))
 
 
 NAMED = [
-    Spins("K3, J = -1", 3, _complete(3, lambda i, j: -1)),
-    Spins("C5, J = -2", 5, dict.fromkeys([(0, 1), (1, 2), (2, 3), (3, 4), (0, 4)], -2)),
-    Spins("C4, J = (-1, 1, 1, 1)", 4, {(0, 1): -1, (1, 2): 1, (2, 3): 1, (0, 3): 1}),
-    Spins("K10, J = -1", 10, _complete(10, lambda i, j: -1)),
-    Spins("K10, J = 0.2", 10, _complete(10, lambda i, j: 1), Fraction(1, 5)),
-    Spins("K13, J = quadratic character", 13, _complete(13, lambda i, j: 1 if pow(j - i, 6, 13) == 1 else -1)),
+    WholeCouplings("K3, J = -1", 3, _complete(3, lambda i, j: -1)),
+    WholeCouplings("C5, J = -2", 5, dict.fromkeys([(0, 1), (1, 2), (2, 3), (3, 4), (0, 4)], -2)),
+    WholeCouplings("C4, J = (-1, 1, 1, 1)", 4, {(0, 1): -1, (1, 2): 1, (2, 3): 1, (0, 3): 1}),
+    WholeCouplings("K10, J = -1", 10, _complete(10, lambda i, j: -1)),
+    WholeCouplings("K10, J = 0.2", 10, _complete(10, lambda i, j: 1), Fraction(1, 5)),
+    WholeCouplings("K13, J = quadratic character", 13, _complete(13, lambda i, j: 1 if pow(j - i, 6, 13) == 1 else -1)),
 ]
 SMALL = [_random_model(n, scale, -9) for n in (3, 5) for scale in ("0.01", "0.1", "2")]
 FERROMAGNETS = [_random_model(n, scale, 1) for n in (2, 5) for scale in ("0.01", "0.1", "2")]

@@ -17,7 +17,7 @@ from certify.queries.likelihood import likelihood_in
 from certify.queries.session import Interrupted, Methods, Session
 from certify.solvers.fitting import fitted
 from certify.solvers.relaxations.dual import Relaxation, afford
-from certify.solvers.relaxations.quadratic import Elimination
+from certify.solvers.relaxations.quadratic import SpinOrder
 from certify.solvers.relaxations.spectral import family_of
 
 BOUNDS = ("quadratic", "gaussian", "logdet")
@@ -102,4 +102,4 @@ def _relaxation(bound: str, n: int, budget: Budget) -> Relaxation:
     if bound != "quadratic":
         return family_of(bound)
     affordable_core = int(math.log2(1 + budget.speeds.flops * budget.remaining / 6 / 1000))
-    return Elimination(np.arange(n), min(n, affordable_core, LARGEST_CORE))
+    return SpinOrder(np.arange(n), min(n, affordable_core, LARGEST_CORE))

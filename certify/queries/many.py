@@ -21,7 +21,7 @@ IN_FLIGHT = 32
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FileOutcome:
     """Either `result` or `error` is set."""
 
     name: str
@@ -32,9 +32,9 @@ class Outcome:
     bad_input: bool = False  # whether the error lies in the model, and not in a limit, the machine or our code
 
 
-def check_many(models: Iterable[Any], **options: Any) -> list[Outcome]:
+def check_many(models: Iterable[Any], **options: Any) -> list[FileOutcome]:
     """One outcome for each model, in order. The options are those of `outcomes`."""
-    found: dict[int, Outcome] = {}
+    found: dict[int, FileOutcome] = {}
     try:
         for outcome in outcomes(models, **options):
             found[outcome.number] = outcome
@@ -52,7 +52,7 @@ def outcomes(
     beta: float | None = None,
     evidence: Any = None,
     **settings: Any,
-) -> Generator[Outcome, None, None]:
+) -> Generator[FileOutcome, None, None]:
     """Check `jobs` models at a time: in processes, or on `executor`. The settings of `check` hold for each model.
 
     Outcomes come as they are finished. After Ctrl-C those at hand still come, and then it is raised again.
@@ -87,7 +87,7 @@ def outcomes(
 
 def _outcome(
     executor: Executor | None, reading: dict[str, Any], settings: dict[str, Any], number: int, model: Any
-) -> Outcome:
+) -> FileOutcome:
     start, is_file = here().clock.now(), isinstance(model, str | os.PathLike)
     name = str(model) if is_file else f"model {number}"
     try:
@@ -98,9 +98,9 @@ def _outcome(
         task = partial(partial(check, instance, **settings), time_limit=left)
         result = task() if executor is None else executor.submit(task).result()
     except Interrupted as interrupted:
-        raise Interrupted(Outcome(name, interrupted.result, None, here().clock.now() - start, number)) from None
+        raise Interrupted(FileOutcome(name, interrupted.result, None, here().clock.now() - start, number)) from None
     except Exception as error:
         bad_input = isinstance(error, InputError) and not isinstance(error, Unfinished)
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        return Outcome(name, None, cause.removeprefix(f"{name}: "), here().clock.now() - start, number, bad_input)
-    return Outcome(name, result, None, here().clock.now() - start, number)
+        return FileOutcome(name, None, cause.removeprefix(f"{name}: "), here().clock.now() - start, number, bad_input)
+    return FileOutcome(name, result, None, here().clock.now() - start, number)

@@ -79,7 +79,7 @@ def _proved(session: Session, laws: Laws) -> Marginals:
     return _bounded(session, laws, walks)
 
 
-def _exactly(laws: Laws, budget: Budget) -> tuple[Exact, backward.Marginals]:
+def _exactly(laws: Laws, budget: Budget) -> tuple[Exact, backward.ExactMarginals]:
     tree, _ = exact.planned(laws.joined, budget, "marginals")
     try:
         return tree, backward.marginals(laws.joined, tree, budget)

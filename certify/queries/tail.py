@@ -53,7 +53,7 @@ def tail(
         before = session.remaining
         whole = session.proved(session.instance.model, before / 4, "lower")
         require_law(whole.bounds)
-        search = _Search(session, question, whole)
+        search = _TiltSearch(session, question, whole)
         with session.interruptible():
             # The first is the slowest.
             search.run(quick=whole.settled and MANY * (before - session.remaining) < 2 * session.remaining)
@@ -61,7 +61,7 @@ def tail(
         return session.answered(search.question, [outcome(whole), outcome(search.tilted)])
 
 
-class _Search:
+class _TiltSearch:
     """Holds the best tilt so far, with the proofs about its model."""
 
     def __init__(self, session: Session, question: Tail, whole: Ledger) -> None:

@@ -25,7 +25,7 @@ MOST_REJECTIONS = 3
 STILL_GAINING = 0.9
 """The width is worth waiting for if the second half of the time took it below this share."""
 
-DECISIVE = {"exact": "exact", "sweep": "the boundary sweep, which is nearly exact,"}
+DECISIVE = {"exact": "exact", "boundary": "the boundary sweep, which is nearly exact,"}
 """The jobs that would end the doubt, by the first word of their names."""
 
 

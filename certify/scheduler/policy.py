@@ -1,4 +1,4 @@
-"""What is tried on a model, and in what order: exact answers, cheap bounds, a sweep, and then the race."""
+"""What is tried on a model, and in what order: exact answers, cheap bounds, a boundary, and then the race."""
 
 from __future__ import annotations
 
@@ -171,7 +171,7 @@ class Scheduler:
         ledger, choice = self.ledger, self.choice
         if choice.allows("exact"):
             self._result_of("exact (counting)", partial(counting.solve, ledger), 0.5)
-        planar = choice.allows("incomplete") and self.can_load(self.budget) and self._sweep()
+        planar = choice.allows("incomplete") and self.can_load(self.budget) and self._boundary()
         if planar and ledger.bounds.width < WIDE:  # which nothing else comes near
             return
         if not choice.methods and self.can_load(self.budget):
@@ -182,14 +182,15 @@ class Scheduler:
         if self.may_start:
             Race(self, ledger, planar).run()
 
-    def _sweep(self) -> bool:
-        """Whether the model is a planar lattice, even if one too large to sweep."""
+    def _boundary(self) -> bool:
+        """Whether the model is a planar lattice, even if one too large for `boundary`."""
         from certify.solvers import boundary
 
-        sweep = self._result_of("sweep (planning)", partial(boundary.planned, self.ledger), portion=MOST)
-        if sweep is not None:
-            self._result_of("sweep", sweep, portion=MOST)
-        return sweep is not None or any(isinstance(job.failure, TooLarge) for job in self.jobs if "sweep" in job.name)
+        planned = self._result_of("boundary (planning)", partial(boundary.planned, self.ledger), portion=MOST)
+        if planned is not None:
+            self._result_of("boundary", planned, portion=MOST)
+        failures = (job.failure for job in self.jobs if "boundary" in job.name)
+        return planned is not None or any(isinstance(failure, TooLarge) for failure in failures)
 
     def _start_first_bounds(self) -> None:
         for side in self.choice.sides:

@@ -65,13 +65,13 @@ def cool(
         fitted(_local_fields, graph.size)(graph, state, cached)
     else:
         loop, cached, draw, draws = _sweep_tables, graph.entries(state), random.gumbel, graph.first_state[-1]
-    # Drawing random numbers would take most of the time, so each sweep reads them from somewhere in one pool.
+    # Drawing random numbers would take most of the time, so each sweep reads them from somewhere in one array.
     spare, batch = min(20_000, draws * len(temperatures) + 1), max(1, 20_000_000 // (graph.size + 1))
-    pool = draw(size=draws + spare)
+    variates = draw(size=draws + spare)
     for start in range(0, len(temperatures), batch):
         late = start > 0 and budget.remaining == 0
         some = temperatures[-1:] if late else temperatures[start : start + batch]
-        fitted(loop, graph.size)(graph, state, cached, some, pool, random.integers(spare, size=len(some)))
+        fitted(loop, graph.size)(graph, state, cached, some, variates, random.integers(spare, size=len(some)))
         if late:
             break
     if isinstance(graph, Tables):
@@ -107,11 +107,13 @@ def _local_fields(spins: Spins, state: Ints, local: Floats) -> None:
         local[v] = field
 
 
-def _sweep_spins(spins: Spins, state: Ints, local: Floats, temperatures: Floats, pool: Floats, offsets: Ints) -> None:
+def _sweep_spins(
+    spins: Spins, state: Ints, local: Floats, temperatures: Floats, variates: Floats, offsets: Ints
+) -> None:
     """Metropolis sweeps: a flip is made if it loses less than the temperature times an exponential variate."""
     starts, neighbours, couplings, _ = spins
     for sweep in range(len(temperatures)):
-        temperature, noise = temperatures[sweep], pool[offsets[sweep] :]
+        temperature, noise = temperatures[sweep], variates[offsets[sweep] :]
         for v in range(len(state)):
             change = 2.0 - 4.0 * state[v]
             if change * local[v] + temperature * noise[v] > 0:
@@ -120,10 +122,10 @@ def _sweep_spins(spins: Spins, state: Ints, local: Floats, temperatures: Floats,
                     local[neighbours[k]] += change * couplings[k]
 
 
-def _sweep_tables(t: Tables, state: Ints, entries: Ints, temperatures: Floats, pool: Floats, offsets: Ints) -> None:
+def _sweep_tables(t: Tables, state: Ints, entries: Ints, temperatures: Floats, variates: Floats, offsets: Ints) -> None:
     """Gibbs sweeps: a variable takes the state with the largest energy plus temperature times Gumbel variate."""
     for sweep in range(len(temperatures)):
-        temperature, noise = temperatures[sweep], pool[offsets[sweep] :]
+        temperature, noise = temperatures[sweep], variates[offsets[sweep] :]
         for v in range(len(state)):
             step, top = 0, -np.inf
             for s in range(t.states[v]):

@@ -26,7 +26,7 @@ EXACT_WIDTH = 1e-9
 
 
 @dataclass(frozen=True)
-class Entry:
+class Checked:
     method: str
     proof: Proof | None  # None for the trivial bound, which needs no witness
     bounds: Bounds
@@ -104,7 +104,7 @@ class Ledger:
         """`budget` is for checking what is submitted outside a job, and `width` is narrow enough."""
         self.model, self._budget, self.width, self.on_progress = model, budget, width, on_progress
         self.trivial = check(model, Trivial(), Budget())
-        self.lower = self.upper = Entry("trivial", None, self.trivial)
+        self.lower = self.upper = Checked("trivial", None, self.trivial)
         self.history = [(-math.inf, self.trivial.width)]  # the time of each entry, and the width after it
         self.memo = Memo()
         self.by_method: dict[str, Bounds] = {}
@@ -134,7 +134,7 @@ class Ledger:
     def submit(self, method: str, proof: Proof) -> Bounds:
         """Check the proof, keep it if it improves a side, and return what it alone establishes."""
         try:
-            entry = Entry(method, proof, check(self.model, proof, self.budget))
+            entry = Checked(method, proof, check(self.model, proof, self.budget))
         except TooLarge as shortfall:
             self.setbacks.shortfalls[method] = _without_frames(shortfall)
             return Bounds()
@@ -152,9 +152,9 @@ class Ledger:
         """Try the proofs of a similar model. It is nobody's fault if they do not fit this one."""
         for proof in proofs:
             with suppress(Rejected):
-                self.enter(Entry(method, proof, check(self.model, proof, self.budget)))
+                self.enter(Checked(method, proof, check(self.model, proof, self.budget)))
 
-    def enter(self, entry: Entry) -> None:
+    def enter(self, entry: Checked) -> None:
         """Keep what the checker has said about this model."""
         now = self._budget.now()
         with self._lock:

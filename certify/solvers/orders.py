@@ -1,4 +1,4 @@
-"""Elimination orders: minimum fill, minimum degree, and a sweep from one end of the graph to the other.
+"""Elimination orders: minimum fill, minimum degree, and a walk from one end of the graph to the other.
 
 A graph is a list of sets of neighbours. The width of an order is log₂ of the largest table that it makes, counting
 the variable being eliminated.
@@ -115,7 +115,7 @@ def _eliminate(graph: Graph, v: int, bits: list[float], widths: list[float], mis
     return changed
 
 
-def sweep_order(graph: Graph) -> list[int]:
+def banded_order(graph: Graph) -> list[int]:
     """Reverse Cuthill–McKee: breadth first from a far end of each component. It suits lattices."""
     order: list[int] = []
     done: set[int] = set()

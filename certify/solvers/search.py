@@ -45,12 +45,12 @@ def quick_bounds(ledger: Ledger, budget: Budget) -> None:
         ledger.attempt("search", solver, budget.within(share * budget.remaining))
 
 
-class Node:
+class Subproblem:
     """A model with its own proofs and, once expanded, a split or a product over its children."""
 
     def __init__(self, model: Model, whole: Ledger, depth: int) -> None:
         self.own, self.depth = PieceLedger(model, whole), depth
-        self.children: list[Node] = []
+        self.children: list[Subproblem] = []
         self.rule: Callable[[list[list[Proof]]], Proof] | None = None
         self.multiplies = False
         self.below = Bounds()  # what the children establish, by the checker's arithmetic but for slack
@@ -83,7 +83,7 @@ class Node:
         children = []
         for part in models:
             budget.poll()
-            children.append(Node(part, self.own, self.depth + 1))
+            children.append(Subproblem(part, self.own, self.depth + 1))
         self.children = children
         self.seconds_to_expand = budget.now() - start
 
@@ -91,10 +91,10 @@ class Node:
         parts, offset = [child.bounds for child in self.children], self.own.model.offset
         self.below = sum(parts, Bounds(offset, offset)) if self.multiplies else log_sum(parts)
 
-    def next_child(self, diving: bool) -> Node:
+    def next_child(self, diving: bool) -> Subproblem:
         """Without a lower bound, go deep: only a solved leaf will give one."""
 
-        def doubt(child: Node) -> tuple[bool, bool, float]:
+        def doubt(child: Subproblem) -> tuple[bool, bool, float]:
             bounds = child.bounds
             mass = bounds.upper + math.log(max(-math.expm1(-bounds.width), 1e-300))
             return child.seconds_given == 0, diving and bool(child.children), bounds.width if self.multiplies else mass
@@ -118,7 +118,7 @@ class Node:
 class Search:
     def __init__(self, ledger: Ledger, leaves: Solve) -> None:
         self.ledger, self.leaves = ledger, leaves
-        self.root, self.spent = Node(ledger.model, ledger, 0), 0.0
+        self.root, self.spent = Subproblem(ledger.model, ledger, 0), 0.0
         self.submitted: list[Proof] = []
         self.reported, self.held = Bounds(), 0.0  # and the bytes in all the nodes
 

@@ -4,7 +4,7 @@ import math
 
 from certify.kernel.budget import Budget
 from certify.solvers.ledger import Ledger
-from certify.solvers.orders import graph_of, sweep_order
+from certify.solvers.orders import banded_order, graph_of
 
 SWEEPS = 10
 """Between two submissions."""
@@ -21,7 +21,7 @@ def solve(ledger: Ledger, budget: Budget) -> None:
         model = ledger.model.as_factors
         budget.demand(memory=planning_bytes(model))
         # In this order each variable has a later neighbour, so that every forest spans the graph.
-        plan = Classical(model, sweep_order(graph_of(model))).plan(0, 0, budget)
+        plan = Classical(model, banded_order(graph_of(model))).plan(0, 0, budget)
         return Tuner(model, plan, +1, budget)
 
     tuner = ledger.memo.kept(Tuner, planned)

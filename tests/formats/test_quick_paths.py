@@ -54,7 +54,7 @@ def outcomes(write, monkeypatch):
 
 
 def test_ordinary_files_take_the_quick_paths(monkeypatch):
-    assert isinstance(documents.parse(FACTORS)["factors"], packed.Factors)
+    assert isinstance(documents.parse(FACTORS)["factors"], packed.FactorColumns)
     assert isinstance(documents.parse(ISING)["couplings"], packed.Lists)
     monkeypatch.delattr(words, "_doubles")
     assert words.Words(" 1\t-2.5\n\n3e2 ").values.tolist() == [1, -2.5, 300]

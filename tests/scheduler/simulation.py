@@ -13,7 +13,7 @@ from certify.machine.speeds import Speeds
 from certify.scheduler.choice import Choice
 from certify.scheduler.lanes import TICK, Job
 from certify.scheduler.policy import Scheduler
-from certify.solvers.ledger import Entry, Ledger
+from certify.solvers.ledger import Checked, Ledger
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Simulation:
             gap = step.gap(self.seconds[turn.name])
             lower = -math.inf if "upper" in turn.name else self.log_z - gap
             upper = math.inf if "lower" in turn.name else self.log_z + gap
-            self.ledger.enter(Entry(turn.name.split()[0], object(), Bounds(lower, upper)))
+            self.ledger.enter(Checked(turn.name.split()[0], object(), Bounds(lower, upper)))
 
     @property
     def seconds(self):

@@ -109,8 +109,8 @@ def test_nothing_that_needs_numba_starts_without_the_time_to_load_it():
     assert {name.split()[0] for name in run.names} == {"exact", "splitting", "cheap", "quadratic", "rounding"}
 
 
-def test_a_sweep_that_is_all_but_exact_ends_the_run():
-    run = Simulation(SPARSE, EVEN | {"sweep (planning)": Step(0.1, result=print), "sweep": converging(1e-5, 3)})
+def test_a_boundary_that_is_all_but_exact_ends_the_run():
+    run = Simulation(SPARSE, EVEN | {"boundary (planning)": Step(0.1, result=print), "boundary": converging(1e-5, 3)})
     assert run.time < 3.2
 
 

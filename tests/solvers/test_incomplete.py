@@ -20,7 +20,7 @@ from certify.kernel.tables.machine import TableMachine
 from certify.rules.incomplete import Incomplete
 from certify.solvers import incomplete
 from certify.solvers.ledger import Ledger
-from certify.solvers.orders import graph_of, sweep_order
+from certify.solvers.orders import banded_order, graph_of
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
 from tests.solving import solved
@@ -49,7 +49,7 @@ def random_choices(model, seed):
 
 def grid(size, **options):
     model = certify.load(certify.generate("grid", size, seed=1, law="uniform", **options)).model
-    return model, np.array(sweep_order(graph_of(model)))
+    return model, np.array(banded_order(graph_of(model)))
 
 
 @settings(max_examples=150)

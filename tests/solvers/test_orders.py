@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import certify
-from certify.solvers.orders import graph_of, greedy_order, sweep_order
+from certify.solvers.orders import banded_order, graph_of, greedy_order
 from certify.testing.strategies import factor_models, ising_models
 
 models = (ising_models() | factor_models(max_variables=12)).map(lambda document: certify.load(document).model)
@@ -43,12 +43,12 @@ def test_each_greedy_step_is_the_best_by_its_score(model, fill):
 @given(models)
 def test_every_order_is_a_permutation(model):
     graph = graph_of(model)
-    for order in (sweep_order(graph), greedy_order(graph, model.states, seed=1, max_width=3).variables):
+    for order in (banded_order(graph), greedy_order(graph, model.states, seed=1, max_width=3).variables):
         assert sorted(order) == list(range(model.n))
 
 
 def test_a_sweep_finds_the_width_of_a_shuffled_grid_and_a_greedy_order_gives_up():
     model = certify.load(certify.generate("grid", 12, shuffle=True)).model
     graph = graph_of(model)
-    assert max(len(left[v]) for v, left in eliminations(graph, sweep_order(graph))) == 12
+    assert max(len(left[v]) for v, left in eliminations(graph, banded_order(graph))) == 12
     assert greedy_order(graph, model.states, max_width=10).width == math.inf

@@ -13,8 +13,8 @@ from certify.kernel.budget import Budget
 from certify.kernel.proof import check
 from certify.rules.structured import Structured
 from certify.solvers import mean_field, structured
-from certify.solvers.structured.ascent import Ascent
-from certify.solvers.structured.planning import Planner, Style
+from certify.solvers.structured.ascent import LawAscent
+from certify.solvers.structured.planning import LawPlanner, LawStyle
 from certify.testing.strategies import factor_models, ising_models
 from tests import oracle
 from tests.solving import solved
@@ -38,8 +38,8 @@ def random_proof(model, random, share=0.6):
 
 def optimised(model, width, seed=0):
     graph, uniform = model.as_factors, np.repeat(1 / model.states, model.states)
-    plan = Planner(graph).plan(uniform, width, Style(), np.random.default_rng(seed), Budget())
-    ascent = Ascent(graph, plan, uniform, Budget())
+    plan = LawPlanner(graph).plan(uniform, width, LawStyle(), np.random.default_rng(seed), Budget())
+    ascent = LawAscent(graph, plan, uniform, Budget())
     ascent.climb(1e-9, Budget())
     return ascent
 

@@ -43,13 +43,13 @@ class NoMarginals(Rejected):
 
 
 @dataclass(frozen=True)
-class Marginals:
+class ExactMarginals:
     log_z: Bounds
     states: Interval  # the probability of each state of each variable, end to end
     entries: Interval  # that of each entry of each table, laid out like `as_factors.values`
 
 
-def marginals(model: Model, plan: Proof, budget: Budget) -> Marginals:
+def marginals(model: Model, plan: Proof, budget: Budget) -> ExactMarginals:
     """Enclosures for the model as the user meant it: its slack is charged."""
     graph = model.as_factors
     if (unfolded := Unfolded.of(graph, plan, "marginals", budget)) is None:
@@ -65,7 +65,7 @@ def marginals(model: Model, plan: Proof, budget: Budget) -> Marginals:
     slack = sum_up(graph.slack, network.graph.slack)
     entries = _entries(graph, unfolded, shares, sum_up(gamma(roundings), 2 * energy_error(network), 2 * slack))
     log_z = log_of_total(network, total) + Bounds.of(LN2 * int(unfolded.mirrored))
-    return Marginals(log_z.widened(slack), _states(graph, entries, budget), entries)
+    return ExactMarginals(log_z.widened(slack), _states(graph, entries, budget), entries)
 
 
 def _outsides(tensors: Tensors, tree: Tree, threads: int, budget: Budget) -> tuple[Tensor, Tensors]:

@@ -124,7 +124,7 @@ class Laws:
         part = self.known[self.starts[law] : self.starts[law] + len(found.lo)]
         part.lo[:], part.hi[:] = np.fmax(part.lo, found.lo), np.fmin(part.hi, found.hi)
 
-    def narrow_all(self, found: backward.Marginals) -> None:
+    def narrow_all(self, found: backward.ExactMarginals) -> None:
         self.narrow(0, found.states)
         self.narrow(self.model.n, found.entries[len(self.model.as_factors.values) :])
 

@@ -8,7 +8,7 @@ import sympy
 from certify.kernel.arithmetic.scalar import Real, pi
 from certify.papers.expressions import evaluate
 from certify.papers.findings import Findings, agree, claim, correction, entry, special_case, support, tested, value
-from certify.papers.instances import SMALL, Spins, laws, marginal, pairs, shannon, states
+from certify.papers.instances import SMALL, WholeCouplings, laws, marginal, pairs, shannon, states
 from certify.papers.outcomes import CORRECTED, CORRECTED_TESTED, PROVED, REFUTED, TESTED
 from certify.papers.prover import decide, root
 from certify.papers.reals import asin
@@ -56,7 +56,7 @@ def entropy_corrected() -> Findings:
     yield value("F(21.8202)", "F(b0)")
 
 
-def _entropy_of_three(model: Spins, beta: Fraction) -> Real:
+def _entropy_of_three(model: WholeCouplings, beta: Fraction) -> Real:
     """Three signs have no odd moments, so their pair moments fix their law."""
     sigma = model.correlations()
     moments = {(i, j): 2 / pi() * asin(sigma[i][j] / (1 + beta)) for i, j in pairs(3)}

@@ -11,7 +11,7 @@ from certify.kernel.arithmetic.scalar import Real, hull, log, normal_pdf, pi, sq
 from certify.papers.entries.ferromagnets import UNITS
 from certify.papers.expressions import Number, evaluate
 from certify.papers.findings import Findings, claim, entry, exactly, support, tested, value
-from certify.papers.instances import MODELS, NAMED, Spins
+from certify.papers.instances import MODELS, NAMED, WholeCouplings
 from certify.papers.outcomes import PROVED, TESTED, Outcome
 from certify.papers.prover import root
 from certify.papers.reals import asin
@@ -33,12 +33,12 @@ def truncated_moment(threshold: Number) -> Callable[[Number], Real]:
     return lambda rho: slope**2 * rho + sum(s * rho**j for j, s in squares.items()) + hull(0, rest) * rho**23
 
 
-def truncation_bound(model: Spins, threshold: Number) -> Real:
+def truncation_bound(model: WholeCouplings, threshold: Number) -> Real:
     matrix, pair_moment = model.correlations(), truncated_moment(threshold)
     return model.weigh(lambda i, j: pair_moment(matrix[i][j])) + model.n * evaluate("eta(T)", T=threshold)
 
 
-def _factor_holds(colours: Callable[[Spins], int]) -> Outcome:
+def _factor_holds(colours: Callable[[WholeCouplings], int]) -> Outcome:
     cases = []
     for model in MODELS:
         square = 2 * log(colours(model)) + 2
@@ -98,7 +98,7 @@ def rounding_factors() -> Findings:
         yield claim(exactly(f"Krivine < truncation < 2 ln k + 3 at k = {k}", all(cases) or None))
 
 
-def _rounding_bounds(model: Spins) -> dict[str, Real]:
+def _rounding_bounds(model: WholeCouplings) -> dict[str, Real]:
     matrix, gamma = model.correlations(), Fraction(1, 2)
     signs = model.weigh(lambda i, j: 2 / pi() * asin(matrix[i][j] * Fraction(4, 5)))
     linear = 2 * gamma / pi() * model.weigh(lambda i, j: matrix[i][j])

@@ -11,14 +11,14 @@ from certify.kernel.budget import Budget
 from certify.kernel.contraction.network import Network
 from certify.machine.jit import inner, kernel
 from certify.solvers.exact.costs import Prices
-from certify.solvers.exact.trees import Draft, tree_of_pairs
+from certify.solvers.exact.trees import TreeDraft, tree_of_pairs
 
 HOT, COLD = 1.0, 15.0
 WORDS_PER_CALL = 3_000_000
 """A few hundredths of a second."""
 
 
-def annealed(network: Network, tree: Draft, prices: Prices, sweeps: int, seed: int, budget: Budget) -> Draft:
+def annealed(network: Network, tree: TreeDraft, prices: Prices, sweeps: int, seed: int, budget: Budget) -> TreeDraft:
     """The tree after one cooling, which tries each merge `sweeps` times."""
     children, (sets, bits) = np.array(tree.pairs, np.int64), _bit_sets(network, tree)
     storing = prices.entry * np.exp2(tree.widths[len(network.scopes) :])
@@ -31,7 +31,7 @@ def annealed(network: Network, tree: Draft, prices: Prices, sweeps: int, seed: i
     return tree_of_pairs(network, children.tolist())
 
 
-def _bit_sets(network: Network, tree: Draft) -> tuple[Ints, Floats]:
+def _bit_sets(network: Network, tree: TreeDraft) -> tuple[Ints, Floats]:
     """Each tensor's variables as a row of 62-bit words, and log₂ of the number of states that goes with each word."""
     states, bits, mask = network.graph.states, [], {}
     for count in np.unique(states[network.degrees > 0]):

@@ -8,8 +8,8 @@ import numpy as np
 from certify.kernel.budget import Budget
 from certify.kernel.contraction.network import Network
 from certify.solvers.exact.costs import MAX_SWING, Prices, swings_of, table_seconds
-from certify.solvers.exact.trees import Draft, three_way_tree, tree_of_order
-from certify.solvers.orders import graph_of_scopes, greedy_order, sweep_order
+from certify.solvers.exact.trees import TreeDraft, three_way_tree, tree_of_order
+from certify.solvers.orders import banded_order, graph_of_scopes, greedy_order
 
 GREEDY_STEPS = 1.2e6
 """Further greedy orders are tried for no longer than this."""
@@ -21,13 +21,13 @@ MAX_BIT_SETS = 2e8
 """Tables times variables, beyond which a sweep of the annealer is too slow to be of use."""
 
 
-def work_seconds(tree: Draft, prices: Prices) -> float:
+def work_seconds(tree: TreeDraft, prices: Prices) -> float:
     """The part of the checker's time that depends on the tree, on one core."""
     widths = np.array(tree.widths[len(tree.widths) - len(tree.spans) :])
     return prices.passes * float(table_seconds(widths, np.array(tree.spans), 0 * widths, prices).sum())
 
 
-def found_tree(network: Network, prices: Prices, max_width: float, budget: Budget) -> Draft | None:
+def found_tree(network: Network, prices: Prices, max_width: float, budget: Budget) -> TreeDraft | None:
     """None if even the first greedy order is wider than `max_width`."""
     worked = budget.machine.clock.worked
     started, states = worked(), network.graph.states.tolist()
@@ -40,7 +40,7 @@ def found_tree(network: Network, prices: Prices, max_width: float, budget: Budge
     if np.mean(swings_of(network, prices)[network.degrees > 0] * first.width > 1.5 * MAX_SWING) > 0.5:
         prices = prices.wide
 
-    def seconds(tree: Draft | None) -> float:
+    def seconds(tree: TreeDraft | None) -> float:
         return math.inf if tree is None else work_seconds(tree, prices)
 
     if seconds(best) < 4 * one_try:
@@ -51,11 +51,11 @@ def found_tree(network: Network, prices: Prices, max_width: float, budget: Budge
             if first.width > 0.85 * sum(map(math.log2, states)):
                 return dense  # the graph is nearly complete, and no search will do much better
             best = dense
-    swept = tree_of_order(network, sweep_order(graph), max_width)
-    if swept is not None and seconds(swept) < seconds(best):
-        if 10 * budget.machine.cores * budget.remaining < seconds(swept) < seconds(best) / 100:
-            return swept  # a lattice, on which no search gains enough
-        best = swept
+    banded = tree_of_order(network, banded_order(graph), max_width)
+    if banded is not None and seconds(banded) < seconds(best):
+        if 10 * budget.machine.cores * budget.remaining < seconds(banded) < seconds(best) / 100:
+            return banded  # a lattice, on which no search gains enough
+        best = banded
     for seed in itertools.count():
         allowed = prices.speeds.seconds(steps=GREEDY_STEPS) if seed else search.remaining
         if worked() - started > min(seconds(best) / 4, allowed):
@@ -69,7 +69,7 @@ def found_tree(network: Network, prices: Prices, max_width: float, budget: Budge
     return _improved(network, best, prices, budget)
 
 
-def _improved(network: Network, tree: Draft, prices: Prices, budget: Budget) -> Draft:
+def _improved(network: Network, tree: TreeDraft, prices: Prices, budget: Budget) -> TreeDraft:
     """Anneal, each time for longer, while that is likely to pay."""
     now, sharing, loading = budget.now, min(budget.machine.cores, 2), budget.machine.seconds_to_load_kernels
     seconds = work_seconds(tree, prices) / sharing

@@ -22,7 +22,7 @@ from certify.solvers.exact.costs import MAX_SWING, Prices, swings_of
 from certify.solvers.exact.finding import found_tree, work_seconds
 from certify.solvers.exact.screening import has_dense_core, has_wide_ball, some_edges
 from certify.solvers.exact.slicing import MAX_SPAN, Slicer, Slicing
-from certify.solvers.exact.trees import Draft, depth_first, reordered
+from certify.solvers.exact.trees import TreeDraft, depth_first, reordered
 
 MARGIN = 1.25
 """A contraction is started only if there is time for this many times its prediction."""
@@ -122,7 +122,7 @@ def _rounds(graph: FactorGraph, budget: Budget) -> int:
     return max(3, 30_000_000 // (readings + 3000))
 
 
-def _is_light(network: Network, tree: Draft, prices: Prices, budget: Budget) -> bool:
+def _is_light(network: Network, tree: TreeDraft, prices: Prices, budget: Budget) -> bool:
     """Whether the tree is certainly quick and small enough as it is."""
     sizes = np.exp2(tree.widths)
     memory = 2 * (BYTES_KEPT * sizes.sum() + BYTES_WORKING * (3 * sizes.max() + BLOCK))

@@ -9,7 +9,7 @@ import numpy as np
 from certify.arrays import Bools, Ints
 from certify.kernel.contraction.network import Network
 from certify.solvers.exact.costs import MAX_SWING, Prices, swings_of, table_seconds
-from certify.solvers.exact.trees import Draft, depth_first, reordered
+from certify.solvers.exact.trees import TreeDraft, depth_first, reordered
 
 SHARED_BITS = 14
 """A subtree whose tensors stay this small, sliced variables included, is contracted once for all slices."""
@@ -36,7 +36,7 @@ class Slicing:
 
 
 class Slicer:
-    def __init__(self, network: Network, tree: Draft, prices: Prices, workers: int, memory: float) -> None:
+    def __init__(self, network: Network, tree: TreeDraft, prices: Prices, workers: int, memory: float) -> None:
         self.shared_bits = min(SHARED_BITS, math.log2(1 + memory) - 12)
         self.tree, self.prices, self.workers, self.tables = tree, prices, workers, len(network.scopes)
         self.widths, self.spans = np.array(tree.widths[self.tables :]), np.array(tree.spans)

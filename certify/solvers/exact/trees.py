@@ -12,7 +12,7 @@ from certify.kernel.contraction.network import Network
 Pairs = list[tuple[int, int]]
 
 
-class Draft:
+class TreeDraft:
     """A tree under construction. Tensors are numbered as in the witness."""
 
     def __init__(self, network: Network) -> None:
@@ -48,9 +48,9 @@ class Draft:
         return heap[0][1]
 
 
-def tree_of_order(network: Network, order: Sequence[int], max_width: float) -> Draft | None:
+def tree_of_order(network: Network, order: Sequence[int], max_width: float) -> TreeDraft | None:
     """Bucket elimination: a tensor waits for the first of its variables. None if one is wider than `max_width`."""
-    tree, last = Draft(network), len(order)
+    tree, last = TreeDraft(network), len(order)
     position = dict(zip(order, range(last), strict=True))
     buckets: list[list[int]] = [[] for _ in range(last + 1)]
     for t, scope in enumerate(tree.scopes):
@@ -81,17 +81,17 @@ def reordered(pairs: Sequence[Sequence[int]], order: Ints) -> Ints:
     return number[np.array(pairs, np.int64)[order]]
 
 
-def tree_of_pairs(network: Network, pairs: Sequence[Sequence[int]]) -> Draft:
+def tree_of_pairs(network: Network, pairs: Sequence[Sequence[int]]) -> TreeDraft:
     """From merges in any order, the root last."""
-    tree = Draft(network)
+    tree = TreeDraft(network)
     for left, right in reordered(pairs, depth_first(pairs)).tolist():
         tree.merge(left, right)
     return tree
 
 
-def three_way_tree(network: Network) -> Draft:
+def three_way_tree(network: Network) -> TreeDraft:
     """For a dense pairwise model: Z = Σ F(a, b)·G(b, c)·H(c, a), which is one matrix product of small tables."""
-    tree, variables = Draft(network), np.flatnonzero(network.degrees).tolist()
+    tree, variables = TreeDraft(network), np.flatnonzero(network.degrees).tolist()
     third = {v: 3 * rank // len(variables) for rank, v in enumerate(variables)}
     # F holds the tables within a, and for each variable of b the tables that join it to a. G and H follow in turn.
     groups: list[dict[int, list[int]]] = [{}, {}, {}]

@@ -16,7 +16,7 @@ from certify.kernel.steps.basic import on_spins
 from certify.rules.gaussian import Gaussian
 from certify.rules.rule import Trivial
 from certify.rules.sum_of_squares import SumOfSquares
-from certify.solvers.hierarchy.moments import Program
+from certify.solvers.hierarchy.moments import MomentProgram
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral
 from certify.solvers.relaxations.dual import Dual
@@ -31,7 +31,7 @@ CHILD_SECONDS = 0.5
 
 
 class _Attempt(NamedTuple):
-    program: Program | None  # None if the level is out of reach
+    program: MomentProgram | None  # None if the level is out of reach
 
 
 def solve(ledger: Ledger, budget: Budget, method: str, level: int, local: int, inequalities: str | None = None) -> None:
@@ -49,7 +49,7 @@ def solve(ledger: Ledger, budget: Budget, method: str, level: int, local: int, i
         obstacle = _obstacle(model.n, level, local, ledger.budget.remaining, budget)
         if obstacle is not None:
             ledger.setbacks.faults.append(f"{obstacle}; level 1 with the triangle inequalities was used instead")
-        return _Attempt(None if obstacle else Program(model, level, local, None if method == "sdp" else 1 / 3))
+        return _Attempt(None if obstacle else MomentProgram(model, level, local, None if method == "sdp" else 1 / 3))
 
     # The triangles are quick, and a higher level that is stopped early may not have caught up with them.
     program = ledger.memo.kept(_Attempt, attempted, method).program
@@ -73,7 +73,7 @@ def _obstacle(n: int, level: int, local: int, seconds: float, budget: Budget) ->
     return f"this level has {size}, which would take at least {needed:,.1f} s and {gigabytes:,.2f} GB for each method"
 
 
-def _climb(ledger: Ledger, budget: Budget, method: str, model: Ising, program: Program) -> None:
+def _climb(ledger: Ledger, budget: Budget, method: str, model: Ising, program: MomentProgram) -> None:
     """Submit after ever longer runs of steps, so that an interruption loses little."""
     steps, submitting = LEAST_STEPS, min(CHILD_SECONDS, budget.remaining / 4)
     while True:
@@ -94,7 +94,7 @@ def _climb(ledger: Ledger, budget: Budget, method: str, model: Ising, program: P
         steps, submitting = 2 * steps, budget.now() - start
 
 
-def _penalty(program: Program) -> SumOfSquares:
+def _penalty(program: MomentProgram) -> SumOfSquares:
     """The multipliers, with a child proof still to be found."""
     multipliers = program.multipliers
     gram, tables, _ = program.blocks(multipliers)

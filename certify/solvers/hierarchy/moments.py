@@ -20,7 +20,7 @@ BALANCING, LOPSIDED = 25, 8.0
 """Every so many steps, the stiffness changes if one part of the miss is so many times the other."""
 
 
-class Program:
+class MomentProgram:
     """Maximise the mean energy over SDEF_level ∩ LOCAL_local, plus ½ ln det(M₁ + noise·Diag(0, I)) given a noise."""
 
     def __init__(self, model: Ising, level: int, local: int, noise: float | None) -> None:

@@ -21,7 +21,7 @@ from certify.rules.incomplete import Incomplete, Side
 from certify.solvers.incomplete.ladder import score_of
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import Restarts
-from certify.solvers.orders import graph_of, greedy_order, sweep_order
+from certify.solvers.orders import banded_order, graph_of, greedy_order
 
 COST_OF_AN_ENTRY = 18
 """Of a message, in entries of an array."""
@@ -100,9 +100,9 @@ class Trials:
         return Trial(proof, np.array(scores))
 
     def _orders(self) -> Iterator[Ints]:
-        """A sweep is far better on lattices, and minimum degree on graphs that expand."""
+        """A banded order is far better on lattices, and minimum degree on graphs that expand."""
         graph = graph_of(self.spins)
-        yield np.array(sweep_order(graph), np.int64)
+        yield np.array(banded_order(graph), np.int64)
         with contextlib.suppress(OutOfTime):
             brief = self.ledger.budget.within(0.05 + 5 * TRIAL_SHARE * self.seconds)
             yield np.array(greedy_order(graph, [2] * len(graph), False, max_width=60, budget=brief).variables, np.int64)

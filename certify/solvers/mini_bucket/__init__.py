@@ -23,9 +23,9 @@ def solve_lower(ledger: Ledger, budget: Budget, limit: float = math.inf) -> None
 def peaks(model: Model, budget: Budget, limit: float = math.inf) -> Iterator[tuple[MiniBucket, Ints]]:
     """Proofs whose `peak(model.as_factors, budget)` bounds the largest log weight, each with a state that is likely
     to come near it. They mostly improve. `OutOfTime` may propagate."""
-    from certify.solvers.mini_bucket.ladder import Ladder, Planners
+    from certify.solvers.mini_bucket.ladder import BucketLadder, Planners
 
-    for tuner in Ladder(Planners(model.as_factors), +1, limit, cooling=True).climb(budget):
+    for tuner in BucketLadder(Planners(model.as_factors), +1, limit, cooling=True).climb(budget):
         yield tuner.proof(temperature=0.0), tuner.likely_state()
         del tuner  # as in `_climb`
 
@@ -33,10 +33,10 @@ def peaks(model: Model, budget: Budget, limit: float = math.inf) -> Iterator[tup
 def _climb(ledger: Ledger, budget: Budget, side: int, limit: float) -> None:
     if ledger.settled:
         return
-    from certify.solvers.mini_bucket.ladder import Ladder, Planners
+    from certify.solvers.mini_bucket.ladder import BucketLadder, Planners
 
     planners = ledger.memo.kept(Planners, lambda: Planners(ledger.model.as_factors))
-    ladder = ledger.memo.kept(Ladder, lambda: Ladder(planners, side, limit), (side, limit))
+    ladder = ledger.memo.kept(BucketLadder, lambda: BucketLadder(planners, side, limit), (side, limit))
     for tuner in ladder.climb(budget):
         if ledger.submit("mini-bucket", tuner.proof()).lower == -math.inf and side < 0:
             ladder.finished = True  # a zero has reached a minimum

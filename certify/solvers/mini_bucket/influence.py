@@ -22,21 +22,28 @@ DEEPEST_DIP = 8.0
 
 
 @dataclass(frozen=True)
-class Style:
+class BucketStyle:
     """The next variable is the one of least cost, which is mostly its couplings beyond the `kept` strongest."""
 
     kept: int
     per_neighbour: float  # favours many small fronts that meet late, which suits planar and very sparse graphs
-    per_kept_strength: float  # favours one front that sweeps across the graph
+    per_kept_strength: float  # favours one front that moves across the graph
 
 
-STYLES = (Style(8, 1e-3, 0), Style(4, 0, 0.7), Style(4, 1e-3, 0), Style(4, 0, 0.3), Style(2, 0, 0.3), Style(6, 0, 0.5))
+STYLES = (
+    BucketStyle(8, 1e-3, 0),
+    BucketStyle(4, 0, 0.7),
+    BucketStyle(4, 1e-3, 0),
+    BucketStyle(4, 0, 0.3),
+    BucketStyle(2, 0, 0.3),
+    BucketStyle(6, 0, 0.5),
+)
 
 
 class Rehearsal:
     """It can be interrupted, and then carries on where it was."""
 
-    def __init__(self, model: FactorGraph, style: Style) -> None:
+    def __init__(self, model: FactorGraph, style: BucketStyle) -> None:
         self.style = style
         self.order: list[int] = []
         self.ranked: list[list[tuple[int, float]]] = [[] for _ in range(model.n)]  # strongest first

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.solvers.mini_bucket.influence import DEPTH, STYLES, Rehearsal, Style
-from certify.solvers.mini_bucket.plans import Classical, Planner, Windows
+from certify.solvers.mini_bucket.influence import DEPTH, STYLES, BucketStyle, Rehearsal
+from certify.solvers.mini_bucket.plans import BucketPlanner, Classical, Windows
 from certify.solvers.mini_bucket.tuning import Tuner
 from certify.solvers.orders import graph_of, greedy_order
 
@@ -39,16 +39,16 @@ class Planners:
 
     def __init__(self, model: FactorGraph) -> None:
         self.model, self._lock = model, threading.Lock()
-        self._made: dict[Style | None, Planner] = {}
-        self._rehearsals: dict[Style, Rehearsal] = {}
+        self._made: dict[BucketStyle | None, BucketPlanner] = {}
+        self._rehearsals: dict[BucketStyle, Rehearsal] = {}
 
-    def get(self, style: Style | None, budget: Budget) -> Planner:
+    def get(self, style: BucketStyle | None, budget: Budget) -> BucketPlanner:
         with self._lock:
             if style not in self._made:
                 self._made[style] = self._make(style, budget)
             return self._made[style]
 
-    def _make(self, style: Style | None, budget: Budget) -> Planner:
+    def _make(self, style: BucketStyle | None, budget: Budget) -> BucketPlanner:
         model = self.model
         budget.demand(memory=planning_bytes(model))
         if style is None:
@@ -71,17 +71,17 @@ class Run:
     is_largest: bool
 
 
-class Ladder:
+class BucketLadder:
     """`side` is +1 or −1. With `cooling` the target is the largest log weight, not log Z."""
 
     def __init__(self, planners: Planners, side: int, limit: float = math.inf, cooling: bool = False) -> None:
         self.planners, self.side, self.limit, self.cooling = planners, side, limit, cooling
         model = planners.model
-        self.styles: list[Style | None] = list(STYLES)
+        self.styles: list[BucketStyle | None] = list(STYLES)
         if side > 0:  # classical mini-buckets do best where pair couplings say little, or are too many to keep
             self.styles.insert(0 if model.as_ising is None or is_dense(model) else len(STYLES), None)
         self.bottom = max(1e5, 64 * model.n, 2 * len(model.values))
-        self.runs: dict[Style | None, dict[float, Run]] = {style: {} for style in self.styles}
+        self.runs: dict[BucketStyle | None, dict[float, Run]] = {style: {} for style in self.styles}
         self.finished = False
 
     def climb(self, budget: Budget) -> Iterator[Tuner]:
@@ -108,11 +108,11 @@ class Ladder:
     def _room(self, budget: Budget) -> float:
         return max(budget.memory - 2 * planning_bytes(self.planners.model), budget.memory / 8) / BYTES_PER_ENTRY
 
-    def _seconds(self, style: Style | None, entries: float) -> float:
+    def _seconds(self, style: BucketStyle | None, entries: float) -> float:
         run = self.runs[style][entries]
         return run.fixed_seconds + run.seconds_per_entry * entries
 
-    def _run(self, style: Style | None, entries: float, budget: Budget, sweeps: int = SWEEPS) -> Iterator[Tuner]:
+    def _run(self, style: BucketStyle | None, entries: float, budget: Budget, sweeps: int = SWEEPS) -> Iterator[Tuner]:
         planner = self.planners.get(style, budget)
         start = budget.now()
         plan = planner.plan(entries, self.limit, budget)

@@ -17,11 +17,11 @@ ROW = 128
 """Tables are filled a row at a time. This is the longest row, unless one variable has more states."""
 
 
-class Layout(NamedTuple):
-    """Where the kernels find things. The *pool* holds the model's tables, then the shifts, then the messages.
+class BucketLayout(NamedTuple):
+    """Where the kernels find things. The *arena* holds the model's tables, then the shifts, then the messages.
 
-    A region's table is a sum of *terms*, each a signed table of the pool. The entry in row r and column c of the
-    region takes, from term t, the entry of the pool at maps[map_starts[t] + r] + maps[map_starts[t] + rows + c].
+    A region's table is a sum of *terms*, each a signed table of the arena. The entry in row r and column c of the
+    region takes, from term t, the entry of the arena at maps[map_starts[t] + r] + maps[map_starts[t] + rows + c].
     """
 
     sizes: Ints
@@ -30,12 +30,12 @@ class Layout(NamedTuple):
     signs: Floats
     map_starts: Ints
     maps: np.ndarray
-    shift_starts: Ints  # in the pool, for each link
-    message_starts: Ints  # in the pool, for each region
-    term_tables: Ints  # which table of the pool each term is
+    shift_starts: Ints  # in the arena, for each link
+    message_starts: Ints  # in the arena, for each region
+    term_tables: Ints  # which table of the arena each term is
 
 
-def layout_of(regions: Regions, model: FactorGraph, budget: Budget) -> Layout:
+def layout_of(regions: Regions, model: FactorGraph, budget: Budget) -> BucketLayout:
     """Each table must be sent to a region that has its variables."""
     count, links = len(regions.arities), len(regions.sources)
     sizes, shift_sizes = regions.validated_sizes(model, budget)
@@ -72,13 +72,13 @@ def layout_of(regions: Regions, model: FactorGraph, budget: Budget) -> Layout:
     own_strides = _products_after(model.states[table_scopes], table_arities)
     strides[stride_starts[term] + found - starts[owners[term]]] = own_strides[members]
 
-    pool_starts, map_starts = starts_of(table_sizes.astype(np.int64)), starts_of(map_sizes.astype(np.int64))
+    arena_starts, map_starts = starts_of(table_sizes.astype(np.int64)), starts_of(map_sizes.astype(np.int64))
     maps, axes = np.empty(map_starts[-1], np.uint32), runs(starts[owners], regions.arities[owners])
-    _write_maps(maps, pool_starts[tables], stride_starts, strides, dims[axes], in_row[axes])
+    _write_maps(maps, arena_starts[tables], stride_starts, strides, dims[axes], in_row[axes])
     term_starts = starts_of(np.bincount(owners, minlength=count))
     shapes = sizes.astype(np.int64), rows.astype(np.int64)
-    places = pool_starts[factors : messages + 1], pool_starts[messages:]
-    return Layout(*shapes, term_starts, signs, map_starts, maps, *places, tables)
+    places = arena_starts[factors : messages + 1], arena_starts[messages:]
+    return BucketLayout(*shapes, term_starts, signs, map_starts, maps, *places, tables)
 
 
 def _products_after(dims: Ints, arities: Ints) -> Floats:
@@ -92,7 +92,7 @@ def _products_after(dims: Ints, arities: Ints) -> Floats:
 
 @lean_kernel
 def _write_maps(maps: np.ndarray, origins: Ints, starts: Ints, strides: Ints, dims: Ints, in_row: Bools) -> None:
-    """For each term, the place in the pool where each row begins, and then the distance to each column."""
+    """For each term, the place in the arena where each row begins, and then the distance to each column."""
     at = 0
     for term in range(len(origins)):
         for columns in range(2):
@@ -106,7 +106,7 @@ def _write_maps(maps: np.ndarray, origins: Ints, starts: Ints, strides: Ints, di
 
 
 @lean_inner
-def fill(layout: Layout, region: int, pool: Floats, table: Floats) -> None:
+def fill(layout: BucketLayout, region: int, arena: Floats, table: Floats) -> None:
     """Add up the terms of a region."""
     rows, maps = layout.rows[region], layout.maps
     columns = len(table) // rows
@@ -117,7 +117,7 @@ def fill(layout: Layout, region: int, pool: Floats, table: Floats) -> None:
         for row in range(rows):
             origin, first, column_map = maps[at + row], np.uint64(row * columns), np.uint64(at + rows)
             for column in range(np.uint64(columns)):
-                table[first + np.uint64(column)] += sign * pool[origin + maps[column_map + np.uint64(column)]]
+                table[first + np.uint64(column)] += sign * arena[origin + maps[column_map + np.uint64(column)]]
 
 
 @lean_inner

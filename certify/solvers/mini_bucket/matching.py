@@ -7,7 +7,7 @@ import numpy as np
 from certify.arrays import Floats
 from certify.kernel.arithmetic.compiled import exp_normal, log_normal
 from certify.machine.jit import inner, lean_inner, lean_kernel
-from certify.solvers.mini_bucket.layout import LEAST_EXPONENT, Layout
+from certify.solvers.mini_bucket.layout import LEAST_EXPONENT, BucketLayout
 from certify.solvers.mini_bucket.sweeps import LEAST_CHANCE, State, believe, forward, project, refresh
 
 LEAST_SHARE = 1e-3
@@ -15,7 +15,7 @@ WEIGHT_PACE = 1.0
 
 
 @lean_kernel
-def match_and_forward(layout: Layout, state: State, first: int, last: int) -> None:
+def match_and_forward(layout: BucketLayout, state: State, first: int, last: int) -> None:
     """Apart from `forward`, so that a model that does not need it does not wait for it to compile."""
     for region in range(first, last):
         if state.bucket_ends[region]:
@@ -24,7 +24,7 @@ def match_and_forward(layout: Layout, state: State, first: int, last: int) -> No
 
 
 @lean_inner
-def match(layout: Layout, state: State, first: int, last: int) -> None:
+def match(layout: BucketLayout, state: State, first: int, last: int) -> None:
     """Each region after `first` has one link, to `first`, and all these have the same scope."""
     weights, logs, mean, link = state.weights, state.opposed, state.marginals, state.links[first]
     start, size = layout.shift_starts[link], layout.shift_starts[link + 1] - layout.shift_starts[link]
@@ -44,7 +44,7 @@ def match(layout: Layout, state: State, first: int, last: int) -> None:
     for region in range(first, last):
         at = start + size * (region - first - 1)
         for i in range(size if region > first else 0):
-            state.pool[at + i] += weights[region] * (logs[at + i] - mean[start + i] / total)
+            state.arena[at + i] += weights[region] * (logs[at + i] - mean[start + i] / total)
         weights[region] *= np.exp(-WEIGHT_PACE * state.entropies[region])
         shares += weights[region]
     for region in range(first, last):
@@ -52,10 +52,10 @@ def match(layout: Layout, state: State, first: int, last: int) -> None:
 
 
 @lean_inner
-def catch_up(layout: Layout, state: State, region: int) -> None:
+def catch_up(layout: BucketLayout, state: State, region: int) -> None:
     """Refresh a region, and tilt its parent's belief by the change in the message."""
     start, end = layout.message_starts[region], layout.message_starts[region + 1]
-    rest, message, scale = state.marginals[start:end], state.pool[start:end], 1 / state.weights[region]
+    rest, message, scale = state.marginals[start:end], state.arena[start:end], 1 / state.weights[region]
     for i in range(len(rest)):
         rest[i] = log_normal(rest[i] + LEAST_CHANCE) - message[i] * scale
     refresh(layout, state, region)
@@ -71,7 +71,7 @@ def catch_up(layout: Layout, state: State, region: int) -> None:
 
 
 @lean_inner
-def entropy(layout: Layout, state: State, region: int) -> float:
+def entropy(layout: BucketLayout, state: State, region: int) -> float:
     """Of the eliminated variable given the rest. It spoils the belief."""
     conditional = state.conditionals[state.starts[region] : state.starts[region + 1]]
     for i in range(len(conditional)):

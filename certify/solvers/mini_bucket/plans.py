@@ -20,7 +20,7 @@ OPEN_PARTS = 6
 
 
 @dataclass(frozen=True)
-class Plan:
+class BucketPlan:
     order: Ints
     regions: Regions
     group_starts: Ints  # a group is the mini-buckets of one variable, or one region that drops variables
@@ -49,7 +49,7 @@ Item = tuple[set[int], Region | int]
 """A scope, with the region whose message it is or the number of its factor."""
 
 
-class Planner:
+class BucketPlanner:
     """What both ways share. A plan has about `entries` entries in all and `limit` in a table, if the factors allow."""
 
     def __init__(self, model: FactorGraph, order: list[int]) -> None:
@@ -61,7 +61,7 @@ class Planner:
         for f in np.lexsort((-np.abs(couplings_of(model)), -model.arities)).tolist():
             self.factors[min(self.scopes[f])].append((self.scopes[f], f))
 
-    def plan(self, entries: float, limit: float, budget: Budget) -> Plan:
+    def plan(self, entries: float, limit: float, budget: Budget) -> BucketPlan:
         raise NotImplementedError
 
     def _buckets(self, limit: float, budget: Budget) -> list[list[Region]]:
@@ -110,7 +110,7 @@ class Planner:
     def _size(self, scope: set[int]) -> int:
         return math.prod([self.states[v] for v in scope])
 
-    def _flatten(self, groups: list[list[Region]], is_largest: bool) -> Plan:
+    def _flatten(self, groups: list[list[Region]], is_largest: bool) -> BucketPlan:
         regions = list(chain.from_iterable(groups))
         number = {region: i for i, region in enumerate(regions)}
         homes = np.empty(len(self.scopes), np.int64)
@@ -127,7 +127,7 @@ class Planner:
         )
         group_starts, dropping = starts_of(_ints(list(map(len, groups)))), np.array([r.dropping for r in regions], bool)
         contexts = _ints([self._size(scope - source.head) for source, _, scope in links])
-        return Plan(self.order, witness, group_starts, dropping, contexts, is_largest)
+        return BucketPlan(self.order, witness, group_starts, dropping, contexts, is_largest)
 
     def _flat_scopes(self, scopes: list[tuple[set[int], set[int]]]) -> tuple[Ints, Ints]:
         """Arities and variables, with those of the head first."""
@@ -135,10 +135,10 @@ class Planner:
         return _ints([len(scope) for scope, _ in scopes]), self.order[_ints(ranks)]
 
 
-class Classical(Planner):
+class Classical(BucketPlanner):
     """Every message is kept whole, and a bucket that is too large is cut into mini-buckets."""
 
-    def plan(self, entries: float, limit: float, budget: Budget) -> Plan:
+    def plan(self, entries: float, limit: float, budget: Budget) -> BucketPlan:
         buckets, _ = self._fitted(entries, limit, budget)
         return self._flatten(buckets, all(len(bucket) == 1 for bucket in buckets))
 
@@ -152,7 +152,7 @@ class Classical(Planner):
         return buckets
 
 
-class Windows(Planner):
+class Windows(BucketPlanner):
     """Each variable gets a *window*: its factors, and as many of the later variables that matter to it as are worth
     their cost. Factors that do not fit form further mini-buckets. A message that fits in no later window *drops* some
     variables, after links have carried off what they can of its dependence on them."""
@@ -162,7 +162,7 @@ class Windows(Planner):
         place = np.argsort(self.order).tolist()
         self.ranked = [[(place[u], strength) for u, strength in rehearsal.ranked[v]] for v in rehearsal.order]
 
-    def plan(self, entries: float, limit: float, budget: Budget) -> Plan:
+    def plan(self, entries: float, limit: float, budget: Budget) -> BucketPlan:
         buckets, left = self._fitted(entries, limit, budget)
         windows = [bucket[0] for bucket in buckets]
         is_largest = self._widen(windows, left, limit) and all(len(bucket) == 1 for bucket in buckets)

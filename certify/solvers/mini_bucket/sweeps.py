@@ -11,16 +11,16 @@ import numpy as np
 from certify.arrays import Floats, Ints
 from certify.kernel.arithmetic.compiled import exp_normal, log_normal
 from certify.machine.jit import lean_inner, lean_kernel
-from certify.solvers.mini_bucket.layout import LEAST_EXPONENT, Layout, eliminate, fill
+from certify.solvers.mini_bucket.layout import LEAST_EXPONENT, BucketLayout, eliminate, fill
 
 LEAST_CHANCE = 1e-130
 PACE = 0.8
 
 
 class State(NamedTuple):
-    pool: Floats
+    arena: Floats
     weights: Floats
-    marginals: Floats  # laid out like the pool: on each table's scope, in the region that adds it
+    marginals: Floats  # laid out like the arena: on each table's scope, in the region that adds it
     opposed: Floats  # the same, in the region that subtracts it
     conditionals: Floats  # for each region, the law of what it eliminates given the rest
     starts: Ints  # of the conditionals
@@ -37,11 +37,11 @@ class State(NamedTuple):
 
 
 @lean_inner
-def refresh(layout: Layout, state: State, region: int) -> None:
+def refresh(layout: BucketLayout, state: State, region: int) -> None:
     table = state.conditionals[state.starts[region] : state.starts[region + 1]]
     start, end = layout.message_starts[region], layout.message_starts[region + 1]
-    fill(layout, region, state.pool, table)
-    eliminate(table, state.weights[region], state.pool[start:end], state.scratch)
+    fill(layout, region, state.arena, table)
+    eliminate(table, state.weights[region], state.arena[start:end], state.scratch)
     normalise(table, state.scratch[: end - start])
 
 
@@ -56,7 +56,7 @@ def normalise(table: Floats, totals: Floats) -> None:
 
 
 @lean_inner
-def believe(layout: Layout, state: State, region: int) -> None:
+def believe(layout: BucketLayout, state: State, region: int) -> None:
     """The region's own conditional, times what its parent believes of the rest."""
     rest = state.marginals[layout.message_starts[region] : layout.message_starts[region + 1]]
     for first in range(0, layout.sizes[region], len(rest)):
@@ -66,7 +66,7 @@ def believe(layout: Layout, state: State, region: int) -> None:
 
 
 @lean_inner
-def project(layout: Layout, state: State, region: int, term: int, marginals: Floats) -> None:
+def project(layout: BucketLayout, state: State, region: int, term: int, marginals: Floats) -> None:
     """The belief's marginal on a term's scope: the transpose of `fill`.
 
     Scattering is slow, so rows that go to the same place are first added up. `slots` finds them, and is never cleared.
@@ -93,7 +93,7 @@ def project(layout: Layout, state: State, region: int, term: int, marginals: Flo
 
 
 @lean_kernel
-def backward(layout: Layout, state: State, first: int, last: int) -> None:
+def backward(layout: BucketLayout, state: State, first: int, last: int) -> None:
     """Hand beliefs from parents to children, and to the sources of links."""
     for region in range(last - 1, first - 1, -1):
         believe(layout, state, region)
@@ -103,7 +103,7 @@ def backward(layout: Layout, state: State, first: int, last: int) -> None:
 
 
 @lean_kernel
-def forward(layout: Layout, state: State, first: int, last: int) -> None:
+def forward(layout: BucketLayout, state: State, first: int, last: int) -> None:
     """Bring regions up to date, those that drop variables after moving the shifts of their links."""
     links, counts = state.links, state.drops
     for region in range(first, last):
@@ -119,10 +119,10 @@ def forward(layout: Layout, state: State, first: int, last: int) -> None:
 
 
 @lean_inner
-def move_shift(layout: Layout, state: State, link: int, weight: float, pace: float) -> None:
+def move_shift(layout: BucketLayout, state: State, link: int, weight: float, pace: float) -> None:
     """Give the source the target's law of the dropped variables, given the rest. `opposed` ends as the factor."""
     start, end, contexts = layout.shift_starts[link], layout.shift_starts[link + 1], state.contexts[link]
-    shift, mine, theirs = state.pool[start:end], state.opposed[start:end], state.marginals[start:end]
+    shift, mine, theirs = state.arena[start:end], state.opposed[start:end], state.marginals[start:end]
     for context in range(contexts):
         my_total = their_total = 0.0
         for i in range(context, len(shift), contexts):
@@ -137,7 +137,7 @@ def move_shift(layout: Layout, state: State, link: int, weight: float, pace: flo
 
 
 @lean_inner
-def tilt(layout: Layout, state: State, region: int, term: int) -> None:
+def tilt(layout: BucketLayout, state: State, region: int, term: int) -> None:
     """Multiply the conditional by a term's table in `opposed`: a fair and much cheaper stand-in for `refresh`."""
     table = state.conditionals[state.starts[region] : state.starts[region + 1]]
     rows, maps, at = layout.rows[region], layout.maps, layout.map_starts[term]

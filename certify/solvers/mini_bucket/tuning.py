@@ -10,7 +10,7 @@ from certify.kernel.model import FactorGraph
 from certify.rules.mini_bucket import LEAST_WEIGHT, MiniBucket
 from certify.solvers.mini_bucket.layout import layout_of
 from certify.solvers.mini_bucket.matching import match_and_forward
-from certify.solvers.mini_bucket.plans import Plan
+from certify.solvers.mini_bucket.plans import BucketPlan
 from certify.solvers.mini_bucket.sweeps import State, backward, forward
 
 ZERO_DEPTH = 25.0
@@ -25,24 +25,24 @@ MEMORY = 0.1
 class Tuner:
     """`side` is +1 for an upper bound and −1 for a lower one."""
 
-    def __init__(self, model: FactorGraph, plan: Plan, side: int, budget: Budget) -> None:
+    def __init__(self, model: FactorGraph, plan: BucketPlan, side: int, budget: Budget) -> None:
         self.model, self.plan, self.side = model, plan, side
         self.layout = layout = layout_of(plan.regions, model, budget)
         count, size, parts = len(layout.sizes), layout.message_starts[-1], np.diff(plan.group_starts)
-        # The pool three times, the tables and shifts once more, the copies of the shifts that momentum takes, and the
-        # checker's own pool and maps, since a proof is checked while all this is kept.
+        # The arena three times, the tables and shifts once more, the copies of the shifts that momentum takes, and the
+        # checker's own tables and maps, since a proof is checked while all this is kept.
         given, largest = layout.message_starts[0], layout.sizes.max(initial=0)
         entries = layout.sizes.sum() + 3 * size + given + 4 * (given - len(model.values)) + 5 * largest
         budget.demand(memory=8 * entries + 9 * size + 2 * layout.maps.nbytes)
-        pool, starts = np.zeros(size), starts_of(layout.sizes)
-        pool[: len(model.values)] = _without_zeros(model)
-        self.shifts = pool[len(model.values) : layout.message_starts[0]]
+        arena, starts = np.zeros(size), starts_of(layout.sizes)
+        arena[: len(model.values)] = _without_zeros(model)
+        self.shifts = arena[len(model.values) : layout.message_starts[0]]
         belief, scratch = np.empty((2, layout.sizes.max(initial=0)))
         links, added = np.bincount(plan.regions.sources, minlength=count), np.flatnonzero(layout.signs > 0)
         bucket_ends = np.zeros(count, np.int64)
         bucket_ends[plan.group_starts[:-1]] = plan.group_starts[1:] * (parts > 1)
         self.state = State(
-            pool=pool,
+            arena=arena,
             weights=np.repeat(1 / parts, parts),
             marginals=np.ones(size),
             opposed=np.empty(layout.message_starts[0]),
@@ -87,7 +87,7 @@ class Tuner:
             state.marginals[:] *= 1 - MEMORY
             state.marginals[:] += self._remembered
         self.sweeps, self.temperature = self.sweeps + 1, temperature
-        return self.model.offset + state.pool[layout.message_starts[:-1][self.plan.regions.parents == -1]].sum()
+        return self.model.offset + state.arena[layout.message_starts[:-1][self.plan.regions.parents == -1]].sum()
 
     def proof(self, temperature: float = 1.0) -> MiniBucket:
         weights = self.state.weights * (temperature / self.temperature * (1 + 1e-10))

@@ -56,7 +56,7 @@ class Campaign:
     def __init__(self, model: Ising) -> None:
         strength = np.bincount(model.pairs.ravel(), np.repeat(model.couplings**2, 2), model.n)
         stars = independent_stars(model)
-        self.elimination = Elimination(np.argsort(np.delete(strength, stars)))
+        self.elimination = SpinOrder(np.argsort(np.delete(strength, stars)))
         self.dual = StarDual(model, stars, self.elimination) if len(stars) else Dual(model, self.elimination)
         self.moves = [self._reorder, self._add_triangles]
         self.worthwhile = 1e-4 * model.n  # nats
@@ -97,7 +97,7 @@ class Campaign:
         return dual.with_cuts(proof)
 
     def _reorder(self) -> None:
-        self._change(Elimination(smallest_pivots_first(self.dual.matrix(self.dual.point.at)[:-1, :-1])))
+        self._change(SpinOrder(smallest_pivots_first(self.dual.matrix(self.dual.point.at)[:-1, :-1])))
 
     def _add_triangles(self) -> None:
         self.dual.add_cuts(cuts.triangles)
@@ -107,7 +107,7 @@ class Campaign:
         core = min(self._core_within(budget, 1 / 300), max(20, self.elimination.core + 6), LARGEST_CORE)
         if core <= self.elimination.core + 1 or 8.0 * 8 * 4 ** (core / 3 + 1) > budget.memory / 2:
             return False
-        larger = Elimination(self.elimination.order, core)
+        larger = SpinOrder(self.elimination.order, core)
         if not np.isfinite(getattr(larger(self.dual.matrix(self.dual.point.at)), "value", np.nan)):
             return False  # too cold for plain floats
         self._change(larger)
@@ -119,13 +119,13 @@ class Campaign:
         """Never the whole model: that is the method `exact`."""
         return min(int(np.log2(1 + budget.speeds.flops * share * budget.remaining / 2)), 3 * self.dual.n // 4)
 
-    def _change(self, elimination: Elimination) -> None:
+    def _change(self, elimination: SpinOrder) -> None:
         self.elimination = self.dual.relaxation = elimination
         self.dual.restart(self.dual.point.at)
 
 
 @dataclass(frozen=True)
-class Elimination:
+class SpinOrder:
     order: Ints  # of all the spins
     core: int = 0  # how many of the last are summed exactly
 

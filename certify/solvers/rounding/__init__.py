@@ -34,7 +34,7 @@ def solve(ledger: Ledger, budget: Budget) -> None:
         if law.magnetisations is None:  # unless another lane has found some since
             law.magnetisations = mean_field.best_law(warm_up).magnetisations
     means = np.zeros(model.n) if law.magnetisations is None else law.magnetisations
-    restarts = ledger.memo.kept(Restarts, lambda: Restarts(model))
+    restarts = ledger.memo.kept(Ascents, lambda: Ascents(model))
     while not ledger.settled and (ascent := restarts.current(means, budget)):
         search = budget.within(budget.remaining - min(CHECKING * ascent.seconds, budget.remaining / 2))
         ascent.point = minimise(ascent.evaluate, ascent.point, search, tolerance=2e-6 * model.n, steps=300)
@@ -44,7 +44,7 @@ def solve(ledger: Ledger, budget: Budget) -> None:
             return
 
 
-class Restarts:
+class Ascents:
     """An ascent is dear, so each starts from the best of many cheap solutions. The second starts from zero."""
 
     def __init__(self, model: Ising) -> None:

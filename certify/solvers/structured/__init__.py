@@ -27,9 +27,9 @@ def solve(ledger: Ledger, budget: Budget, width: float = math.inf) -> None:
         tables * STEPS_PER_TABLE < budget.speeds.steps * budget.remaining and tables * BYTES_PER_TABLE < budget.memory
     )
     if fits and model.n > 0 and (marginals := mean_field.best_law(ledger).marginals) is not None:
-        from certify.solvers.structured.search import Search
+        from certify.solvers.structured.search import LawSearch
 
-        search = ledger.memo.kept(Search, lambda: Search(ledger, marginals))
+        search = ledger.memo.kept(LawSearch, lambda: LawSearch(ledger, marginals))
         with contextlib.suppress(TooLarge):
             return search.run(budget, width)
     return mean_field.solve(ledger, budget)

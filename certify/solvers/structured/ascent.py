@@ -12,7 +12,7 @@ from certify.rules.programs import NO_LAW, Program, program_of
 from certify.rules.structured import Structured
 from certify.solvers.mean_field import NEGLIGIBLE, shares_of
 from certify.solvers.structured.forward import added_inputs, exp_below, locate, run, tables_of
-from certify.solvers.structured.planning import Plan
+from certify.solvers.structured.planning import LawPlan
 
 STRIDE = 1.5
 """Steps overshoot by this factor for as long as that gains."""
@@ -24,8 +24,8 @@ ROUND = 2.8
 """The cost of a round, in forward passes."""
 
 
-class Ascent:
-    def __init__(self, model: FactorGraph, plan: Plan, marginals: Floats, budget: Budget) -> None:
+class LawAscent:
+    def __init__(self, model: FactorGraph, plan: LawPlan, marginals: Floats, budget: Budget) -> None:
         """Every law starts as its variable's marginal, whatever the context."""
         self.model, (self.order, self.law_scopes) = model, plan
         arities = np.array([len(scope) for scope in self.law_scopes], np.int64)

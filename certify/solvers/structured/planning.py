@@ -24,12 +24,12 @@ CROWD = 40
 Rating = tuple[int, float, int, int, list[int] | None]
 
 
-class Plan(NamedTuple):
+class LawPlan(NamedTuple):
     order: Ints
     law_scopes: list[tuple[int, ...]]  # for each averaged variable, its context and then itself
 
 
-class Style(NamedTuple):
+class LawStyle(NamedTuple):
     """What no one setting gets right for every model."""
 
     price: float = 1e-3  # of a new pair of neighbours, which a longer context must be worth
@@ -38,17 +38,19 @@ class Style(NamedTuple):
     haste: float = 0.2  # how strongly the variables with most to lose are summed first
     noise: float = 0.1
 
-    def varied(self, random: np.random.Generator) -> "Style":
-        return Style(*np.minimum(np.array(self) * np.exp(random.normal(0, 0.7, len(self))), 0.7).tolist())
+    def varied(self, random: np.random.Generator) -> "LawStyle":
+        return LawStyle(*np.minimum(np.array(self) * np.exp(random.normal(0, 0.7, len(self))), 0.7).tolist())
 
 
-class Planner:
+class LawPlanner:
     def __init__(self, model: FactorGraph) -> None:
         self.model, flat, at = model, model.scopes.tolist(), model.scope_starts.tolist()
         self.scopes = {frozenset(flat[at[f] : at[f + 1]]) for f in np.flatnonzero(model.arities > 2).tolist()}
         self.pairs, self.couplings = _couplings(model)
 
-    def plan(self, marginals: Floats, width: float, style: Style, random: np.random.Generator, budget: Budget) -> Plan:
+    def plan(
+        self, marginals: Floats, width: float, style: LawStyle, random: np.random.Generator, budget: Budget
+    ) -> LawPlan:
         """No new table has more than 2^width entries, unless it is made from a larger one."""
         model, first = self.model, starts_of(self.model.states)[:-1]
         peaks = np.maximum.reduceat(marginals, first)
@@ -61,13 +63,13 @@ class Planner:
 
 
 class _Graph:
-    def __init__(self, states: Ints, caps: Floats, width: float, style: Style) -> None:
+    def __init__(self, states: Ints, caps: Floats, width: float, style: LawStyle) -> None:
         """`caps` is the most that each variable can lose: the cost of holding it in its likeliest state."""
         self.bits, self.caps, self.width, self.style = np.log2(states).tolist(), caps.tolist(), width + 1e-9, style
         self.ties: list[dict[int, float]] = [{} for _ in self.bits]
         self.scopes: list[set[frozenset[int]]] = [set() for _ in self.bits]  # those with three variables or more
 
-    def emptied(self, jitter: list[float], budget: Budget) -> Plan:
+    def emptied(self, jitter: list[float], budget: Budget) -> LawPlan:
         def rate(v: int, context: list[int] | None = None) -> None:
             kind, cost = self._action(v, context)
             ratings[v] = kind, cost * jitter[v], next(count), v, context
@@ -94,7 +96,7 @@ class _Graph:
             for u in self._remove(v, context):
                 if len(self.ties[u]) <= CROWD or len(order) % 8 == 0 or ratings[u][4] is not None:
                     rate(u)
-        return Plan(np.array(order, np.int64), law_scopes)
+        return LawPlan(np.array(order, np.int64), law_scopes)
 
     def remember(self, scopes: Iterable[frozenset[int]]) -> None:
         for scope in scopes:

@@ -10,8 +10,8 @@ from certify.errors import TooLarge
 from certify.kernel.budget import Budget
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import restarts_of
-from certify.solvers.structured.ascent import Ascent
-from certify.solvers.structured.planning import Planner, Style
+from certify.solvers.structured.ascent import LawAscent
+from certify.solvers.structured.planning import LawPlanner, LawStyle
 
 NARROW = 8
 """Up to this width, making a plan costs more than running it."""
@@ -25,17 +25,17 @@ THAW, BLUR = 0.015, 0.4
 leaves room for frozen clusters to flip, and the laws let them."""
 
 
-class Trial(NamedTuple):
+class LawTrial(NamedTuple):
     value: float
     marginals: Floats
-    style: Style
+    style: LawStyle
 
 
-class Search:
+class LawSearch:
     def __init__(self, ledger: Ledger, marginals: Floats) -> None:
         self.ledger, self.model, self.random = ledger, ledger.model.as_factors, np.random.default_rng(0)
-        self.planner, self.proved, self.exact = Planner(self.model), -math.inf, False
-        self.narrow = Trial(-math.inf, marginals, Style())  # the best at the width for exploring
+        self.planner, self.proved, self.exact = LawPlanner(self.model), -math.inf, False
+        self.narrow = LawTrial(-math.inf, marginals, LawStyle())  # the best at the width for exploring
         self.starts = restarts_of(ledger)
         self.settling = math.inf  # about what a new basin gains from its second plan
         self.planning = self.running = 0.0  # the seconds that the parts of the last trial took
@@ -92,11 +92,11 @@ class Search:
             stale = 0 if trial.value > best.value + 1e-3 else stale + 1
             best = max(best, trial, key=lambda trial: trial.value)
 
-    def _try(self, marginals: Floats, width: float, style: Style, budget: Budget, thawed: bool = False) -> Trial:
+    def _try(self, marginals: Floats, width: float, style: LawStyle, budget: Budget, thawed: bool = False) -> LawTrial:
         start = budget.now()
         to_uniform = thawed * (np.repeat(1 / self.model.states, self.model.states) - marginals)
         plan = self.planner.plan(marginals + THAW * to_uniform, width, style, self.random, budget)
-        ascent = Ascent(self.model, plan, marginals + BLUR * to_uniform, budget)
+        ascent = LawAscent(self.model, plan, marginals + BLUR * to_uniform, budget)
         planned = budget.now()
         checking = (planned - start) / 3  # the checker lays out the tables again
         ascent.climb(1e-5 * len(plan.law_scopes) + 1e-3, budget.within(budget.remaining - checking))
@@ -105,4 +105,4 @@ class Search:
             self.ledger.submit("mean-field", ascent.proof())
             self.proved = ascent.value
         self.exact = not plan.law_scopes
-        return Trial(ascent.value, ascent.marginals, style)
+        return LawTrial(ascent.value, ascent.marginals, style)
