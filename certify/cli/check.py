@@ -16,8 +16,8 @@ from certify.cli.output import BAD_INPUT, UNFINISHED, ceiling_text, say_json, sa
 from certify.errors import InputError
 from certify.formats.load import load
 from certify.kernel.bounds import Bounds
+from certify.machine.executors import workers
 from certify.queries.check import Result, check
-from certify.queries.executors import workers
 from certify.queries.many import FileOutcome, outcomes
 from certify.queries.session import Interrupted
 from certify.scheduler.choice import INEQUALITIES, METHODS, SOLVERS
@@ -152,8 +152,17 @@ def _bounds_rows(result: Result, log10: bool) -> report.Rows:
 def _rows(result: Result, wanted: Wanted) -> report.Rows:
     rows = report.model_rows(result.instance) + _bounds_rows(result, wanted.log10)
     rows.append(("proved by", f"{result.methods['lower']} (lower), {result.methods['upper']} (upper)"))
+    rows += _rule_rows(result)
     rows += report.claim_rows(result.claims) + [("not met", text) for text in _missed_width(result, wanted)]
     return rows + [("note", note) for note in result.notes]
+
+
+def _rule_rows(result: Result) -> report.Rows:
+    """Only where the names of the methods do not say it already."""
+    sides = {side: rules for side, rules in result.rules.items() if rules}
+    if all(rules == [result.methods[side]] for side, rules in sides.items()):
+        return []
+    return [("rules", "; ".join(f"{', '.join(rules)} ({side})" for side, rules in sides.items()))]
 
 
 def _document(result: Result, wanted: Wanted) -> dict[str, Any]:

@@ -6,9 +6,9 @@ import click
 
 from certify.cli.destinations import Output
 from certify.cli.interruption import held
+from certify.families import FAMILIES, LAWS, generate
 from certify.files import write_atomically
 from certify.formats.convert import json_bytes, packed
-from certify.queries.generate import FAMILIES, LAWS, generate
 
 
 @click.command("generate")

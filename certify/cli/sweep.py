@@ -12,8 +12,8 @@ from certify.cli.destinations import TABLE, Output
 from certify.errors import InputError
 from certify.files import write_atomically
 from certify.kernel.questions.sweep import MAX_POINTS, Curves
+from certify.machine.executors import workers
 from certify.queries.bands import image_format, plot
-from certify.queries.executors import workers
 from certify.queries.sweep import sweep
 
 PLOTTING = 1.5

@@ -15,7 +15,7 @@ def command() -> None:
     Example:
       certify warm-up
     """
-    from certify.queries.warm_up import warm_up
+    from certify.exercises import warm_up
 
     warm_up()
     say("the kernels are compiled")

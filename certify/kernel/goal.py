@@ -19,8 +19,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Log = list[dict[str, Any]]
 
-EQUAL, ABOVE, BELOW = Bounds(0.0, 0.0), Bounds(upper=0.0), Bounds(lower=0.0)
-"""Gaps: the new model has the same Z, one that is no smaller, and one that is no larger."""
+EQUAL, ABOVE = Bounds(0.0, 0.0), Bounds(upper=0.0)
+"""Gaps: the new model has the same Z, or one that is no smaller."""
 
 
 class Goal:

@@ -12,8 +12,8 @@ from certify.errors import InputError, Unfinished
 from certify.formats.load import load, with_options
 from certify.formats.objects import as_instance
 from certify.machine import here
+from certify.machine.executors import workers
 from certify.queries.check import Result, check
-from certify.queries.executors import workers
 from certify.queries.session import Interrupted
 
 IN_FLIGHT = 32

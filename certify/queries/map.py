@@ -1,36 +1,15 @@
 """`certify.map`: the best state that can be found, and a bound on the best there is."""
 
-import math
-import threading
 from concurrent.futures import Executor
-from contextlib import suppress
 from typing import Any
 
 import msgspec
-import numpy as np
 
-from certify.arrays import Ints
-from certify.errors import OutOfTime, Rejected
-from certify.kernel.bounds import ZERO, Bounds
-from certify.kernel.budget import Budget
-from certify.kernel.questions.map import Best, Map, ceiling, log_weight, sharpened
-from certify.kernel.questions.maximum import maximum
+from certify.kernel.questions.map import Best
 from certify.queries.session import Methods, Session
-from certify.rules.sdp import Sdp
 from certify.scheduler.policy import head_start
-from certify.solvers import exact, mini_bucket
-from certify.solvers.annealing import annealed_states, incidence
-from certify.solvers.ledger import EXACT_WIDTH, Ledger
-from certify.solvers.relaxations.dual import afford
-from certify.solvers.relaxations.low_rank import sdp_diagonal
+from certify.solvers.peak import PeakSearch
 from certify.solvers.shapes import is_dense
-
-COLDNESS = 30.0
-"""log Z over the scale exceeds the largest energy by at most the entropy over the scale. The scale makes that so
-many times smaller than the gap: colder loses less, but the solvers converge more slowly."""
-
-PATIENCE = 100
-"""So many runs of annealing in a row without a gain end it."""
 
 
 def map(
@@ -43,9 +22,9 @@ def map(
 ) -> Best:
     """Find a state of large weight that agrees with the evidence, and bound the largest log weight."""
     with Session(model, time_limit, memory, methods, executor) as session:
-        search = _Search(session)
+        search = PeakSearch(session.instance, session.budget)
         with session.interruptible():
-            search.from_both_sides()
+            _from_both_sides(session, search)
         session.lanes.stop_all()
         (statement, upper), (state, _) = search.bound, search.best
         statement = msgspec.structs.replace(statement, state=state)
@@ -53,87 +32,25 @@ def map(
         return session.finished(statement, statement.conclude(session.instance, upper))
 
 
-class _Search:
-    def __init__(self, session: Session) -> None:
-        self.session, self.model = session, session.instance.model
-        self.entropy = max(1.0, float(np.log(self.model.states).sum()))
-        self.size = max(float(self.model.as_factors.largest_terms.sum()), 1e-50)
-        self.coldest = 100 * self.entropy / (EXACT_WIDTH * self.size)
-        self.best: tuple[Ints | None, Bounds] = None, ZERO
-        self.bound, self.gap, self._lock = (Map(), math.inf), math.inf, threading.Lock()
-        self._offer_ledger(Ledger(self.model.scaled(self.coldest), Budget()), self.coldest)
-        if (anchor := session.instance.anchor) is not None:
-            self._offer(anchor.state)
-
-    def settled(self) -> bool:
-        return self.gap <= EXACT_WIDTH * max(1.0, self.size)
-
-    def from_both_sides(self) -> None:
-        """Max-sum if it is in reach. Annealing runs beside it once it takes long, and beside all the other bounds."""
-        session, spins = self.session, self.model.as_ising
-        exactly = (
-            session.start("exact", self.max_sum, 0.8 * session.remaining, 0.8)
-            if session.choice.allows("exact")
-            else None
-        )
-        if exactly is not None:
-            session.wait(exactly, seconds=head_start(session.remaining))
-        if self.settled():
-            return
-        annealing = session.start("annealing", self.anneal, portion=0.2)
-        if exactly is not None:
-            session.finish(exactly)
-        if session.choice.allows("sdp") and spins is not None and not self.settled():
-            session.run("sdp", self.relax, session.remaining / 2, self.settled)
-        sparse = spins is None or not is_dense(spins)
-        if ("mini-bucket" in session.choice.methods or (sparse and not session.choice.methods)) and not self.settled():
-            session.run("mini-bucket", self.split, (0.9 if spins is None else 0.5) * session.remaining, self.settled)
-        if not self.settled():
-            scale = min(COLDNESS * self.entropy / min(self.gap, self.size / 10), self.coldest)
-            self._offer_ledger(session.proved(self.model.scaled(scale), session.remaining, "upper"), scale)
-        session.finish(annealing, self.settled)
-
-    def max_sum(self, budget: Budget) -> None:
-        tree, _ = exact.planned(self.model, budget, "maximum")
-        bounds, state = maximum(self.model, tree, budget)
-        self._offer(state, Map(tree=tree), bounds.upper)
-        self.gap = 0.0
-
-    def anneal(self, budget: Budget) -> None:
-        record, stale = -math.inf, 0
-        with suppress(OutOfTime):
-            for state, energy in annealed_states(incidence(self.model), budget):
-                stale += 1
-                if energy > record:
-                    record, stale = energy, 0
-                    self._offer(state.copy())
-                if stale == PATIENCE or self.settled():
-                    return
-
-    def relax(self, budget: Budget) -> None:
-        spins = self.model.as_ising
-        if spins is not None:
-            afford(spins.n, budget, products=30)
-            ledger = Ledger(self.model.scaled(self.coldest), self.session.budget)
-            ledger.submit("sdp", Sdp(self.coldest * sdp_diagonal(spins, budget.within(budget.remaining / 2))))
-            self._offer_ledger(ledger, self.coldest)
-
-    def split(self, budget: Budget) -> None:
-        with suppress(Rejected):
-            for proof, state in mini_bucket.peaks(self.model, budget):
-                self._offer(state, Map(buckets=proof), proof.peak(self.model.as_factors, budget))
-
-    def _offer_ledger(self, ledger: Ledger, scale: float) -> None:
-        proofs = [] if ledger.upper.proof is None else [ledger.upper.proof]
-        self._offer(None, Map(scale=scale, proofs=proofs), ceiling(ledger.bounds, scale))
-
-    def _offer(self, state: Ints | None, statement: Map | None = None, upper: float = math.inf) -> None:
-        """Keep the state if it is the best so far, and the statement if the bound that it proves is."""
-        weight = ZERO if state is None else log_weight(self.model, state)
-        with self._lock:
-            if weight.lower > self.best[1].lower:
-                self.best = state, weight
-            if statement is not None and upper < self.bound[1]:
-                self.bound = statement, upper
-            weight, upper = self.best[1], self.bound[1]
-            self.gap = 0.0 if upper == -math.inf else sharpened(self.model, weight, upper) - weight.lower
+def _from_both_sides(session: Session, search: PeakSearch) -> None:
+    """Max-sum if it is in reach. Annealing runs beside it once it takes long, and beside all the other bounds."""
+    spins = search.model.as_ising
+    exactly = (
+        session.start("exact", search.max_sum, 0.8 * session.remaining, 0.8) if session.choice.allows("exact") else None
+    )
+    if exactly is not None:
+        session.wait(exactly, seconds=head_start(session.remaining))
+    if search.settled():
+        return
+    annealing = session.start("annealing", search.anneal, portion=0.2)
+    if exactly is not None:
+        session.finish(exactly)
+    if session.choice.allows("sdp") and spins is not None and not search.settled():
+        session.run("sdp", search.relax, session.remaining / 2, search.settled)
+    sparse = spins is None or not is_dense(spins)
+    if ("mini-bucket" in session.choice.methods or (sparse and not session.choice.methods)) and not search.settled():
+        session.run("mini-bucket", search.split, (0.9 if spins is None else 0.5) * session.remaining, search.settled)
+    if not search.settled():
+        scale = search.cold_scale()
+        search.offer_ledger(session.proved(search.model.scaled(scale), session.remaining, "upper"), scale)
+    session.finish(annealing, search.settled)

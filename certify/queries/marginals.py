@@ -12,21 +12,18 @@ from certify.arrays import Floats, Ragged
 from certify.errors import InputError, OutOfTime, TooLarge, Unavailable
 from certify.formats.numbers import Numbers
 from certify.formats.source import unknown
-from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import ZERO
 from certify.kernel.budget import Budget
 from certify.kernel.questions import backward
 from certify.kernel.questions.marginals import Cases, Laws, Marginals, Probabilities, by_variable, shares
 from certify.kernel.questions.question import require_law
-from certify.machine.lanes import in_lanes
 from certify.queries.session import Methods, Session
 from certify.rules.exact import Exact
 from certify.scheduler.policy import head_start
 from certify.solvers import exact
+from certify.solvers.walks import NARROW, Walks, widths_of
 
 ESTIMATES = ("sum-product", "logdet")
-NARROW = 1e-9
-FIRST_CUTOFF, DEEPENING = 0.25, 8.0
 SHORTEST_CASE = 0.02
 """Seconds."""
 
@@ -66,7 +63,7 @@ def _marginals(session: Session, pairs: Iterable[tuple[int, int]], estimate: str
 
 def _proved(session: Session, laws: Laws) -> Marginals:
     """Short walks run beside an exact answer that takes long, so that there is something if it never comes."""
-    walks = _Walks(laws)
+    walks = Walks(laws)
     if session.choice.allows("exact"):
         exactly = session.start("exact", partial(_exactly, laws), 0.9 * session.remaining, portion=0.85)
         session.wait(exactly, seconds=head_start(session.remaining))
@@ -88,12 +85,12 @@ def _exactly(laws: Laws, budget: Budget) -> tuple[Exact, backward.ExactMarginals
         raise
 
 
-def _bounded(session: Session, laws: Laws, walks: "_Walks") -> Marginals:
+def _bounded(session: Session, laws: Laws, walks: Walks) -> Marginals:
     session.run("walks", walks.deepen, session.remaining / 8)
     cases: list[Cases] = []
     with session.interruptible():
         _add_cases(cases, session, laws, walks.widths.copy())
-    walks.open &= _widths(laws, laws.known) > walks.widths / 10  # walks will not catch up with much narrower cases
+    walks.open &= widths_of(laws, laws.known) > walks.widths / 10  # walks will not catch up with much narrower cases
     session.run("walks", walks.deepen, 0.97 * session.remaining)
     cutoffs, found = walks.best
     laws.narrow(0, found)
@@ -102,54 +99,6 @@ def _bounded(session: Session, laws: Laws, walks: "_Walks") -> Marginals:
     if np.any(laws.model.as_factors.values == -np.inf):
         session.notes.append("the tables hold zeros: the bounds assume that some state has positive weight")
     return Marginals(laws.asked.ravel(), None, cutoffs if cutoffs.any() else None, cases)
-
-
-class _Walks:
-    """Rounds of ever longer walks. Each law keeps the cutoff that gave its narrowest bounds."""
-
-    def __init__(self, laws: Laws) -> None:
-        self.laws, self.cutoff, self.seconds = laws, FIRST_CUTOFF * DEEPENING, [0.0, 0.0]  # of the last two rounds
-        self.widths = _widths(laws, laws.known)
-        self.open, self.losses = self.widths > NARROW, np.zeros(len(laws.sizes), np.int64)
-        self.best: tuple[Floats, Interval] = np.zeros(len(laws.sizes)), laws.blank()
-        self.walker: Any = None
-
-    def deepen(self, budget: Budget) -> None:
-        from certify.kernel.questions.walks import Walker  # it loads Numba
-
-        while self.open.any() and self.cutoff > NARROW**2:
-            start, found = budget.now(), self.laws.blank()
-            cutoff = self.cutoff / DEEPENING ** self._steps(budget.remaining)
-            try:
-                self.walker = self.walker or Walker.of(self.laws.model.as_factors, budget)
-                walk = partial(self.laws.walk, self.walker, cutoff * self.open, found, budget)
-                in_lanes(walk, budget.machine.cores, "walks")
-            except (OutOfTime, TooLarge):
-                return
-            finally:
-                self._keep(found, cutoff)
-            self.cutoff, self.seconds = cutoff, [self.seconds[1], budget.now() - start]
-
-    def _steps(self, remaining: float) -> float:
-        """One step deeper or, if the round after it would not fit, as many as will fill the time."""
-        before, last = self.seconds
-        growth = np.clip(last / before, 2.0, 2 * DEEPENING) if before > 0.02 else DEEPENING
-        if last * growth * (1 + growth) < remaining or before == 0:
-            return 1.0
-        return float(np.clip(np.log(0.8 * remaining / last + 1e-9) / np.log(growth), 0.25, 2.0))
-
-    def _keep(self, found: Interval, cutoff: float) -> None:
-        widths, (cutoffs, best) = _widths(self.laws, found), self.best
-        better = widths < self.widths  # a law that was not reached has NaN, and neither wins nor loses
-        self.losses = np.where(better, 0, self.losses + (widths >= self.widths))
-        self.widths, taken = np.fmin(widths, self.widths), better.repeat(self.laws.sizes)
-        best = Interval(np.where(taken, found.lo, best.lo), np.where(taken, found.hi, best.hi))
-        self.best = np.where(better, cutoff, cutoffs), best
-        self.open &= (self.widths > NARROW) & (self.losses < 3)
-
-
-def _widths(laws: Laws, bounds: Interval) -> Floats:
-    return np.maximum.reduceat(bounds.hi - bounds.lo, laws.starts[:-1])
 
 
 def _add_cases(cases: list[Cases], session: Session, laws: Laws, widths: Floats) -> None:

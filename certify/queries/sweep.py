@@ -12,7 +12,7 @@ from certify.formats.instance import Instance
 from certify.formats.observations import read_vector
 from certify.kernel.questions.question import require_law
 from certify.kernel.questions.sweep import Curves, Sweep
-from certify.queries.executors import Processes
+from certify.machine.executors import Processes
 from certify.queries.session import Methods, Proved, Session, outcome
 from certify.scheduler.advice import WIDE
 from certify.solvers.ledger import Ledger

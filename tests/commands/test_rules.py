@@ -16,6 +16,12 @@ def test_check_names_the_rules_of_each_side(cli, folder):
     assert document["rules"] == {"lower": [], "upper": ["gaussian"]}
 
 
+def test_the_report_names_a_rule_that_the_method_hides(cli, folder):
+    assert "rules" not in cli("check", "a.json", "--method", "exact").out
+    report = cli("check", "a.json", "--method", "logdet", "--time-limit", 60).out
+    assert ["rules", "gaussian", "(upper)"] in [line.split() for line in report.splitlines()]
+
+
 def test_nested_rules_come_outermost_first_and_only_on_their_side():
     upper = {"rule": "twin", "spin": 0, "proof": {"rule": "sdp", "diagonal": []}}
     inner = {"rule": "reduce", "order": [], "proofs": [{"rule": "incomplete", "side": "lower", "order": [], "kept": 1}]}

@@ -6,7 +6,7 @@ import pytest
 
 import certify
 from certify.errors import InputError
-from certify.queries.generate import FAMILIES
+from certify.families import FAMILIES
 from tests import oracle
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import certify
-from certify.queries import executors
+from certify.machine import executors
 from tests import oracle
 
 PAIR = {"kind": "ising", "n": 2, "couplings": [[0, 1, 0.5]]}

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from certify.errors import Unavailable, Unfinished
+from certify.families import generate
 from certify.formats.load import load
 from certify.kernel.budget import Budget
 from certify.machine import store
-from certify.queries.generate import generate
 from certify.queries.map import map as best_state
 from certify.queries.marginals import marginals
 from certify.scheduler.catalogue import solvers_of
