@@ -42,7 +42,7 @@ def job_of(
     )
     sizes = products(model.states[regions.scopes], regions.arities)
     shift_sizes = products(model.states[regions.link_scopes], regions.link_arities).astype(np.int64)
-    budget.demand(work=sizes @ (term_counts + 100.0))
+    budget.demand(work=float(sizes @ (term_counts + 100.0)))
     require(np.all(sizes * term_counts <= LONGEST_REGION), "one region of the proof is too long to be interrupted")
 
     starts, everyone = starts_of(regions.arities)[:-1], np.arange(count)
