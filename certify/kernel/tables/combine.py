@@ -49,6 +49,8 @@ def combine(pool: Pool, result: Table, how: int, a: Table, b: Table) -> None:
 @checked_inner
 def _row(row: Floats, how: int, a: Floats, in_a: Ints, b: Floats, in_b: Ints) -> None:
     """Unsigned indices spare the test for negative ones, and `min` lets the compiler drop three more tests."""
-    for i in range(min(len(row), len(in_a), len(in_b))):
+    for i in range(min(len(row), len(in_a), len(in_b)) if how == SUM_OF else 0):
+        row[i] = a[np.uint64(in_a[i])] + b[np.uint64(in_b[i])]
+    for i in range(min(len(row), len(in_a), len(in_b)) if how != SUM_OF else 0):
         p, q = a[np.uint64(in_a[i])], b[np.uint64(in_b[i])]
-        row[i] = p + q if how == SUM_OF else (p if p > q else q) if how > 0 else (p if p < q else q)
+        row[i] = (p if p > q else q) if how > 0 else (p if p < q else q)

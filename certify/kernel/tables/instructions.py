@@ -160,10 +160,11 @@ def _power_sum(entries: Floats, weight: float, odd: bool, result: Floats) -> Non
             result[i] = row[i] if row[i] > result[i] else result[i]
     for start in range(0, size if odd else len(entries), size):
         row = entries[start : start + size]
-        for i in range(min(len(result), len(row), len(totals))):
+        for i in range(min(len(result), len(row))):
             exponent = -2 * result[i] if odd else (row[i] - result[i]) * scale  # NaN only where the result is −∞
-            term = exp_normal(exponent if exponent > LEAST_EXPONENT else LEAST_EXPONENT)
-            totals[i] = term + (1.0 if odd else totals[i] if start > 0 else 0.0)
+            row[i] = exp_normal(exponent if exponent > LEAST_EXPONENT else LEAST_EXPONENT) + (1.0 if odd else 0.0)
+        for i in range(min(len(totals), len(row)) if start > 0 else 0):  # in one loop, the overlap stops vectorising
+            totals[i] += row[i]
     for i in range(min(len(result), len(totals))):
         result[i] += weight * log_normal(totals[i])
 
