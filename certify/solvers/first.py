@@ -16,7 +16,7 @@ from certify.rules.regions import Regions
 from certify.rules.sdp import MATRICES
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import Restarts, shares_of
-from certify.solvers.reduction import halved
+from certify.solvers.reduction import mirrored
 from certify.solvers.relaxations.dual import top_eigenvalue
 
 UPDATES, FEWEST_SWEEPS, MOST_SWEEPS = 2_000_000, 8, 300
@@ -30,7 +30,7 @@ BYTES_A_SLOT = 200
 
 
 def mean_field(ledger: Ledger, budget: Budget) -> None:
-    ledger = halved(ledger)
+    ledger = mirrored(ledger)
     model = ledger.model
     if model.as_ising is not None:
         laws = _rough_laws(model.as_ising, budget)

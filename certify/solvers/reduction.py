@@ -61,7 +61,7 @@ def reduced(ledger: Ledger, budget: Budget) -> Ledger:
     return ledger.memo.kept(Ledger, innermost, "reduced")
 
 
-def halved(ledger: Ledger) -> Ledger:
+def mirrored(ledger: Ledger) -> Ledger:
     """For spins without fields, the ledger with one spin held. A law with a preferred direction gains ln 2 there."""
     spins = ledger.model.as_ising
     if spins is None or len(spins.pairs) == 0 or spins.fields.any():
@@ -72,7 +72,7 @@ def halved(ledger: Ledger) -> Ledger:
         half = mirror(Goal(spins, Budget(memory=np.inf)), spin).model
         return InnerLedger(ledger, half, lambda proofs: Twin(spin, *proofs))
 
-    return ledger.memo.kept(Ledger, with_one_held, "halved")
+    return ledger.memo.kept(Ledger, with_one_held, "mirrored")
 
 
 def _suits_tables(model: Model) -> bool:

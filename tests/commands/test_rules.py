@@ -2,11 +2,14 @@
 
 import json
 import math
+import re
+from pathlib import Path
 
 import certify
 from certify.kernel.budget import Budget
 from certify.kernel.proof import check
 from certify.queries.provenance import rules_in
+from certify.scheduler.choice import METHODS
 from tests import stored
 
 
@@ -20,6 +23,17 @@ def test_the_report_names_a_rule_that_the_method_hides(cli, folder):
     assert "rules" not in cli("check", "a.json", "--method", "exact").out
     report = cli("check", "a.json", "--method", "logdet", "--time-limit", 60).out
     assert ["rules", "gaussian", "(upper)"] in [line.split() for line in report.splitlines()]
+
+
+def test_the_manual_maps_every_method_and_rule_to_code_that_exists():
+    root = Path(__file__).parents[2]
+    table = (root / "docs/check.md").read_text(encoding="utf-8").partition("### Methods, rules and solvers")[2]
+    rows = [line.split("|")[1:4] for line in table.splitlines() if "../proofs/" in line]
+    methods, rules, solvers = (set(re.findall("`(.+?)`", "".join(column))) for column in zip(*rows, strict=True))
+    code = "".join(path.read_text(encoding="utf-8") for path in (root / "certify/rules").glob("*.py"))
+    assert methods >= set(METHODS)
+    assert rules == set(re.findall(r'tag="(.+?)"', code))
+    assert all((root / "certify/solvers" / solver).exists() for solver in solvers)
 
 
 def test_nested_rules_come_outermost_first_and_only_on_their_side():

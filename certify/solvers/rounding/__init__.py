@@ -8,7 +8,7 @@ from certify.kernel.model import Ising
 from certify.solvers import mean_field
 from certify.solvers.descent import minimise
 from certify.solvers.ledger import Ledger
-from certify.solvers.reduction import halved
+from certify.solvers.reduction import mirrored
 from certify.solvers.relaxations.dual import afford
 from certify.solvers.rounding.ascent import Ascent
 
@@ -21,7 +21,7 @@ PATIENCE = 12
 
 
 def solve(ledger: Ledger, budget: Budget) -> None:
-    ledger = halved(ledger)
+    ledger = mirrored(ledger)
     model = ledger.model.as_ising
     if model is None or model.n == 0:
         return

@@ -7,7 +7,7 @@ from certify.errors import TooLarge
 from certify.kernel.budget import Budget
 from certify.solvers import layer, mean_field
 from certify.solvers.ledger import Ledger
-from certify.solvers.reduction import halved
+from certify.solvers.reduction import mirrored
 from certify.solvers.shapes import table_count
 
 STEPS_PER_TABLE, BYTES_PER_TABLE = 1000, 2000
@@ -16,7 +16,7 @@ STEPS_PER_TABLE, BYTES_PER_TABLE = 1000, 2000
 
 def solve(ledger: Ledger, budget: Budget, width: float = math.inf) -> None:
     """`width` limits tables to 2^width entries."""
-    ledger = halved(ledger)
+    ledger = mirrored(ledger)
     model = ledger.model
     mean_field.solve(ledger, budget.within(0.15 * budget.remaining))
     if ledger.settled or budget.remaining == 0:

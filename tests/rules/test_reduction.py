@@ -107,7 +107,7 @@ def test_any_rounds_are_rejected_or_exact(document, rounds):
 @pytest.mark.containment
 @given(ising_models(max_spins=8))
 def test_holding_a_spin_keeps_z(document):
-    assert_exact(solved(document, lambda ledger, budget: exactly(reduction.halved(ledger), budget)).bounds, document)
+    assert_exact(solved(document, lambda ledger, budget: exactly(reduction.mirrored(ledger), budget)).bounds, document)
 
 
 @pytest.mark.parametrize("coupling", [0.1, 0.3, 0.7, 1.1, 1000.1])
@@ -122,7 +122,7 @@ def test_rounding_that_piles_up_along_a_chain_is_charged(coupling):
 @pytest.mark.containment
 def test_holding_a_spin_gains_ln_2_for_a_ferromagnet():
     document = {"kind": "ising", "n": 3, "couplings": [[0, 1, 20], [1, 2, 20], [0, 2, 20]]}
-    ledger = solved(document, lambda ledger, budget: mean_field.solve(reduction.halved(ledger), budget))
+    ledger = solved(document, lambda ledger, budget: mean_field.solve(reduction.mirrored(ledger), budget))
     assert ledger.bounds.lower == pytest.approx(60 + math.log(2))
 
 
@@ -148,7 +148,7 @@ def test_a_step_that_does_not_apply_is_rejected(field, proof, reason):
 def test_a_cubic_graph_loses_two_fifths_of_its_spins_and_the_certificate_survives_a_file():
     instance = certify.load(certify.generate("regular", 90, degree=3))
     ledger = Ledger(instance.model, Budget())
-    inner = reduction.halved(reduction.reduced(ledger, Budget()))
+    inner = reduction.mirrored(reduction.reduced(ledger, Budget()))
     assert inner.model.n < 55
     mean_field.solve(inner, Budget())
     certificate = Certificate.decode(Certificate.of(instance, LogZ(ledger.proofs)).encode())
