@@ -64,7 +64,7 @@ class Scheduler:
                 self._contract(like)
             if not self._by_pieces():
                 self._bound()
-            self._start_first_bounds()
+            self.start_first_bounds()
             while not all(job.done for job in self.first.values()) and self._may_still_need_first_bounds():
                 self.lanes.wait()
         finally:
@@ -89,7 +89,7 @@ class Scheduler:
             scheduler: Scheduler | None = self
             while scheduler is not None:
                 if scheduler.head_start.remaining == 0:
-                    scheduler._start_first_bounds()
+                    scheduler.start_first_bounds()
                 scheduler = scheduler.outer
             self.lanes.wait()
 
@@ -178,7 +178,7 @@ class Scheduler:
             ledger = self._result_of("exact (reducing)", partial(reduction.reduced, ledger), portion=MOST) or ledger
             if ledger is not self.ledger:
                 self._result_of("exact (counting)", partial(counting.solve, ledger), 0.5)
-        self._start_first_bounds()
+        self.start_first_bounds()
         if self.may_start:
             Race(self, ledger, planar).run()
 
@@ -192,7 +192,7 @@ class Scheduler:
         failures = (job.failure for job in self.jobs if "boundary" in job.name)
         return planned is not None or any(isinstance(failure, TooLarge) for failure in failures)
 
-    def _start_first_bounds(self) -> None:
+    def start_first_bounds(self) -> None:
         for side in self.choice.sides:
             if side not in self.first and self._may_still_need_first_bounds():
                 name, work, setbacks = f"cheap {side} bound", partial(self._first_bound, side), self.ledger.setbacks
