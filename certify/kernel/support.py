@@ -1,4 +1,4 @@
-"""Dropping states that no configuration of positive weight uses. See proofs/steps/states.md.
+"""Dropping states that no configuration of positive weight uses. See proofs/calculus.md.
 
 The states of all variables are numbered end to end, from `starts_of(graph.states)`.
 """

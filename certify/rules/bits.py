@@ -1,4 +1,4 @@
-"""Writing variables with many states in binary, for the rules that work on bits. See proofs/steps/states.md."""
+"""Writing variables with many states in binary, for the rules that work on bits. See proofs/calculus.md."""
 
 from dataclasses import replace
 

@@ -28,7 +28,7 @@ class Code:
         first: Lists | None = None,
         second: Lists | None = None,
     ) -> None:
-        """One instruction for each of the times. proofs/steps/tables.md says what the operands of each kind are."""
+        """One instruction for each of the times. proofs/calculus.md says what the operands of each kind are."""
         none = np.zeros(len(times), np.int64), np.empty(0, np.int64)
         (firsts, first_items), (seconds, second_items) = first or none, second or none
         lengths = HEADER + firsts + seconds

@@ -1,4 +1,4 @@
-"""Moments and entropies of signs of normal variables, on arrays. See proofs/steps/laws.md."""
+"""Moments and entropies of signs of normal variables, on arrays. See proofs/calculus.md."""
 
 import itertools
 import math

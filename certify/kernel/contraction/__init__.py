@@ -1,1 +1,1 @@
-"""Sums of products of tables, two at a time along a tree. See proofs/steps/contraction.md."""
+"""Sums of products of tables, two at a time along a tree. See proofs/calculus.md."""

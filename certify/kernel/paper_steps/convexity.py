@@ -1,4 +1,4 @@
-"""log Z is convex in the energy. See proofs/steps/convexity.md."""
+"""log Z is convex in the energy. See proofs/paper-steps.md."""
 
 import math
 from collections.abc import Callable

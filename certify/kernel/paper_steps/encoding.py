@@ -1,4 +1,4 @@
-"""A pairwise model with any numbers of states, written on spins. See proofs/steps/encoding.md.
+"""A pairwise model with any numbers of states, written on spins. See proofs/paper-steps.md.
 
 The states of all variables are numbered end to end. Each state but the first of its variable gets a spin.
 """

@@ -1,4 +1,4 @@
-"""Spins times random radii have less entropy than a Gaussian. See proofs/steps/gaussian.md."""
+"""Spins times random radii have less entropy than a Gaussian. See proofs/paper-steps.md."""
 
 import math
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Adding to the energy what is never negative. See proofs/steps/polynomials.md.
+"""Adding to the energy what is never negative. See proofs/paper-steps.md.
 
 A monomial is a whole number whose bit i says whether xᵢ is a factor.
 """

@@ -1,4 +1,4 @@
-"""A lower bound from spins whose means are clipped Gaussians. See proofs/steps/truncation.md."""
+"""A lower bound from spins whose means are clipped Gaussians. See proofs/paper-steps.md."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Z by a sweep that keeps its boundary as a product of matrices. See proofs/steps/boundary.md."""
+"""Z by a sweep that keeps its boundary as a product of matrices. See proofs/calculus.md."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Z as a sum or a product of the Z of smaller models. See proofs/steps/cases.md."""
+"""Z as a sum or a product of the Z of smaller models. See proofs/calculus.md."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator

@@ -1,4 +1,4 @@
-"""log Z to within rounding, by multiplying the tables two at a time. See proofs/steps/contraction.md."""
+"""log Z to within rounding, by multiplying the tables two at a time. See proofs/calculus.md."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Any law on the spins gives a lower bound: its entropy plus its mean energy. See proofs/steps/laws.md."""
+"""Any law on the spins gives a lower bound: its entropy plus its mean energy. See proofs/calculus.md."""
 
 import math
 from typing import Any, cast

@@ -1,4 +1,4 @@
-"""Many small changes to an Ising model at once, each checked on all its states. See proofs/steps/local.md."""
+"""Many small changes to an Ising model at once, each checked on all its states. See proofs/calculus.md."""
 
 import numpy as np
 

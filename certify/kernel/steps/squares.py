@@ -1,4 +1,4 @@
-"""The energy is a smaller model minus squares, under which spins can be summed out. See proofs/steps/squares.md."""
+"""The energy is a smaller model minus squares, under which spins can be summed out. See proofs/calculus.md."""
 
 import numpy as np
 

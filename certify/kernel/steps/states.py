@@ -1,4 +1,4 @@
-"""Other states for the variables, with the same Z. See proofs/steps/states.md."""
+"""Other states for the variables, with the same Z. See proofs/calculus.md."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""States of the same weight are counted, and not listed. See proofs/steps/symmetry.md."""
+"""States of the same weight are counted, and not listed. See proofs/calculus.md."""
 
 from dataclasses import replace
 

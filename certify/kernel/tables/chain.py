@@ -1,4 +1,4 @@
-"""A function of many spins as a product of matrices, and what each change costs. See proofs/steps/boundary.md."""
+"""A function of many spins as a product of matrices, and what each change costs. See proofs/calculus.md."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What the table machine can do. proofs/steps/tables.md proves each instruction, and its charge."""
+"""What the table machine can do. proofs/calculus.md proves each instruction, and its charge."""
 
 import numpy as np
 

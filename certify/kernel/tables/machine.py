@@ -1,4 +1,4 @@
-"""Running the table machine on a goal. See proofs/steps/tables.md."""
+"""Running the table machine on a goal. See proofs/calculus.md."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The memory of the table machine, and its one account of rounding. See proofs/steps/tables.md.
+"""The memory of the table machine, and its one account of rounding. See proofs/calculus.md.
 
 The energy is the sum of the tables in the registers and of the model's tables that are not loaded yet. A table is a
 block of words: its variables, and then its entries, with the last variable changing fastest.

@@ -1,4 +1,4 @@
-"""How large the part of a model that a sweep has not reached can be. See proofs/steps/boundary.md."""
+"""How large the part of a model that a sweep has not reached can be. See proofs/calculus.md."""
 
 from collections.abc import Callable
 from typing import NamedTuple
