@@ -6,7 +6,8 @@ from certify.arrays import Floats, Ints
 from certify.kernel.tables.pool import Pool, Table
 from certify.machine.jit import checked_inner
 
-SMALLER, SUM_OF, LARGER = -1, 0, 1
+SMALLER, SUM_OF, LARGER, ADDED = -1, 0, 1, 2
+"""The last is the sum where the first table is the result itself, which is faster."""
 
 AXES, LONGEST_ROW = 32, 1024
 SCRATCH = 4 * AXES + 2 * LONGEST_ROW
@@ -49,8 +50,10 @@ def combine(pool: Pool, result: Table, how: int, a: Table, b: Table) -> None:
 @checked_inner
 def _row(row: Floats, how: int, a: Floats, in_a: Ints, b: Floats, in_b: Ints) -> None:
     """Unsigned indices spare the test for negative ones, and `min` lets the compiler drop three more tests."""
+    for i in range(min(len(row), len(in_b)) if how == ADDED else 0):
+        row[i] += b[np.uint64(in_b[i])]
     for i in range(min(len(row), len(in_a), len(in_b)) if how == SUM_OF else 0):
         row[i] = a[np.uint64(in_a[i])] + b[np.uint64(in_b[i])]
-    for i in range(min(len(row), len(in_a), len(in_b)) if how != SUM_OF else 0):
+    for i in range(min(len(row), len(in_a), len(in_b)) if how in (SMALLER, LARGER) else 0):
         p, q = a[np.uint64(in_a[i])], b[np.uint64(in_b[i])]
         row[i] = (p if p > q else q) if how > 0 else (p if p < q else q)
