@@ -1,0 +1,83 @@
+"""docs/trust.md names all of the trusted code, and nothing reaches around the kernel's steps.
+
+`lint-imports` checks the layers, and ruff checks that underscore names stay inside the kernel.
+"""
+
+import ast
+from functools import cache
+from graphlib import TopologicalSorter
+
+import pytest
+
+from benchmarks.trusted_lines import PACKAGE, groups
+from certify.kernel.tables.machine import Handle
+from certify.kernel.tables.pool import Pool
+
+KERNEL = PACKAGE / "kernel"
+OUTSIDE = [file for file in PACKAGE.rglob("*.py") if KERNEL not in file.parents]
+
+
+@cache
+def nodes(file):
+    return list(ast.walk(ast.parse(file.read_text("utf-8"))))
+
+
+def file_of(module):
+    path = PACKAGE.parent.joinpath(*module.split("."))
+    return next((file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()), None)
+
+
+def names_imported(file):
+    """Pairs of a module and a name, also from inside functions."""
+    froms = [node for node in nodes(file) if isinstance(node, ast.ImportFrom)]
+    plain = [alias.name for node in nodes(file) if isinstance(node, ast.Import) for alias in node.names]
+    return [(node.module, alias.name) for node in froms for alias in node.names] + [(name, "") for name in plain]
+
+
+def imported(file):
+    ours = [(module, name) for module, name in names_imported(file) if module.startswith("certify")]
+    return {file_of(f"{module}.{name}") or file_of(module) for module, name in ours}
+
+
+def with_imports(files):
+    reached = set(files)
+    while more := {other for file in reached for other in imported(file)} - reached:
+        reached |= more
+    return reached
+
+
+def test_the_page_names_the_kernel_the_readers_and_all_that_they_import():
+    named = {file for group in groups() for file in group.files}
+    assert with_imports([*KERNEL.rglob("*.py"), *(PACKAGE / "formats").rglob("*.py")]) <= named
+
+
+def test_the_first_group_is_all_of_the_kernel_that_log_z_needs():
+    needed = with_imports([KERNEL / "questions/log_z.py", *KERNEL.glob("steps/*.py"), *KERNEL.glob("tables/*.py")])
+    assert {file for file in needed if KERNEL in file.parents} <= set(groups()[0].files)
+
+
+@pytest.mark.parametrize("group", groups(), ids=lambda group: group.name)
+def test_the_page_is_up_to_date(group):
+    """`python -m benchmarks.trusted_lines` prints the counts."""
+    assert [path for path in group.paths if not path.exists()] == []
+    assert group.stated == pytest.approx(group.lines, rel=0.03)
+
+
+def test_the_kernel_has_no_import_circle():
+    graph = {file: imported(file) for file in KERNEL.rglob("*.py")}
+    assert set(TopologicalSorter(graph).static_order()) >= graph.keys()  # a circle raises CycleError
+
+
+def test_only_the_kernel_imports_what_writes_to_a_table_machine():
+    inner = {f"certify.kernel.tables.{name}" for name in ("pool", "instructions", "combine")}
+    used = {name for file in OUTSIDE for module, name in names_imported(file) if module in inner}
+    assert {name for name in used if not name.isupper()} <= {"width_of", "variable_of", "entry_of", "work_of"}
+
+
+def test_no_rule_looks_inside_a_table_machine():
+    """Numba allows no underscore in the fields of a tuple. So this goes by the names that rules give them."""
+    private = {*Pool._fields, *Handle._fields} - {"pool"}
+    parts = [node for file in OUTSIDE for node in nodes(file) if isinstance(node, ast.Attribute)]
+    ours = [node for node in parts if ast.unparse(node.value) in ("machine", "machine.pool", "pool")]
+    assert "pool" in {node.attr for node in ours}
+    assert [ast.unparse(node) for node in ours if node.attr in private] == []
