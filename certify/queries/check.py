@@ -13,7 +13,7 @@ from certify.formats.claims import Claim, Verdict
 from certify.formats.instance import Instance
 from certify.kernel.bounds import Bounds
 from certify.kernel.questions.log_z import LogZ
-from certify.queries.provenance import rules_in
+from certify.queries.provenance import rules_behind
 from certify.queries.session import Session
 from certify.queries.stated import certificate_for
 from certify.scheduler.choice import Choice, names_of
@@ -80,7 +80,7 @@ def _result(session: Session, ledger: Ledger) -> Result:
         bounds.lower,
         bounds.upper,
         methods=_methods(ledger),
-        rules={"lower": rules_in(ledger.lower.proof, "lower"), "upper": rules_in(ledger.upper.proof, "upper")},
+        rules={"lower": rules_behind(ledger.lower.proof, "lower"), "upper": rules_behind(ledger.upper.proof, "upper")},
         claims=[(claim, claim.verdict(bounds.lower, bounds.upper)) for claim in instance.claims],
         certificate=certificate_for(instance, LogZ(ledger.proofs), bounds),
         instance=instance if instance.anchor is None else replace(instance, anchor=None),

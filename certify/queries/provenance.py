@@ -27,6 +27,11 @@ def rules_in(witness: object, side: Side | None = None) -> list[str]:
     return list(names)
 
 
+def rules_behind(proof: object, side: Side) -> list[str]:
+    """For a proof that is known to give this side: one that aims at the other side gives both if it drops nothing."""
+    return rules_in(proof, side) or rules_in(proof)
+
+
 def holds_proof(statement: object) -> bool:
     """Marginals can also be proved by walks, which apply no rule."""
     cutoffs = getattr(statement, "cutoffs", None)
@@ -53,6 +58,8 @@ def _only_side(rule: Any) -> Side | None:
             return _only_side(rule.proof)
         case "incomplete":
             return rule.side
+        case "structured" if len(rule.averaged) == 0:  # it is exact
+            return None
         case "mini-bucket" if (rule.weights < 0).any():
             return "lower"
         case "mini-bucket" if len(rule.weights) > len(rule.order):  # with a region for each variable it is exact

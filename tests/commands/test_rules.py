@@ -5,6 +5,8 @@ import math
 import re
 from pathlib import Path
 
+import pytest
+
 import certify
 from certify.kernel.budget import Budget
 from certify.kernel.proof import check
@@ -23,6 +25,13 @@ def test_the_report_names_a_rule_that_the_method_hides(cli, folder):
     assert "rules" not in cli("check", "a.json", "--method", "exact").out
     report = cli("check", "a.json", "--method", "logdet", "--time-limit", 60).out
     assert ["rules", "gaussian", "(upper)"] in [line.split() for line in report.splitlines()]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_side_that_a_method_proved_has_a_rule(method):
+    result = certify.check(certify.generate("grid", 3, field=0.1), methods=method, time_limit=1)
+    proved = {side for side, name in result.methods.items() if name != "trivial"}
+    assert {side for side, rules in result.rules.items() if rules} == proved != set()
 
 
 def test_the_manual_maps_every_method_and_rule_to_code_that_exists():

@@ -31,7 +31,7 @@ def test_belief_propagation_is_refuted_as_an_upper_bound():
 
 
 def test_a_wide_interval_passes_only_what_need_not_be_proved():
-    wide = certify.check(FERROMAGNET, methods="mean-field", time_limit=0.2)
+    wide = certify.check(FERROMAGNET, methods="rounding", time_limit=0.2)
     middle = (wide.lower + wide.upper) / 2
     testing.assert_estimate(wide, middle, proved=False)
     testing.assert_upper_bound(wide, middle, proved=False)
