@@ -9,7 +9,7 @@ import numpy as np
 from flint import arb
 
 from tests import oracle
-from tests.questions.truth import total, weights_given
+from tests.queries.truth import total, weights_given
 
 NOTHING = arb("-inf")
 

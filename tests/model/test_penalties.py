@@ -27,7 +27,7 @@ from certify.kernel.questions.tail import Tail
 from certify.solvers import exact
 from tests import oracle
 from tests.model.test_models import energy
-from tests.questions.truth import holds, total, verified, weights_given
+from tests.queries.truth import holds, total, verified, weights_given
 from tests.solving import mostly_proved, require_proof
 from tests.verdicts import Truth
 
