@@ -123,6 +123,7 @@ class TableMachine:
 
     def __init__(self, goal: Goal, registers: int, words: int) -> None:
         """It takes fewer `words` if the memory is short, and fails only if it then runs out of them."""
+        require(registers >= 0 and words >= 0, "the size of a machine must not be negative")
         self._goal, model = on_tables(goal)
         fixed = BYTES_A_REGISTER * registers + 8 * (2 * model.n + len(model.arities) + len(model.scopes))
         goal.budget.demand(memory=fixed)
@@ -199,6 +200,7 @@ def eliminate(goal: Goal, registers: int, words: int, work: Callable[[TableMachi
     return machine._goal._then(*machine._left())
 
 
+@step
 def largest_energy(goal: Goal, registers: int, words: int, work: Callable[[TableMachine], None]) -> float:
     """An upper bound on the energy of any state of a root goal, if `work` drops every variable and removes none."""
     work(machine := TableMachine(goal, registers, words))
