@@ -22,8 +22,9 @@ def magnify():
 
     floats.UNIT, floats.TINY, floats.require_ieee = UNIT, TINY, lambda: None
 
-    from certify.kernel.contraction import sums as contraction
     from certify.kernel.passes import chain
+
+    from certify.kernel.contraction import sums as contraction
     from certify.kernel.questions import walks
     from certify.machine import Machine
     from certify.rules import layer

@@ -52,7 +52,7 @@ def checked_kernel(function: Function) -> Any:
 
 
 def checked_inner(function: Function) -> Any:
-    return inner(function, _nrt=False, boundscheck=True, forceinline=True)  # a call would copy every array's header
+    return inner(function, _nrt=False, boundscheck=True)
 
 
 class _StopsTheClock(event.Listener):

@@ -135,7 +135,7 @@ def test_a_tuple_whose_fields_have_moved_needs_new_code(folders):
 def test_the_digest_reaches_the_code_that_a_kernel_calls_in_other_modules():
     from certify.rules.peeling.elimination import advance
 
-    assert ("certify.kernel.tables.combine", "_row") in list(store.ingredients(advance, set()))
+    assert ("certify.kernel.tables.combine", "_joined") in list(store.ingredients(advance, set()))
 
 
 def test_the_clock_stands_still_while_a_kernel_compiles_and_says_so(folders, monkeypatch, caplog):

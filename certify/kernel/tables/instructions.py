@@ -5,7 +5,7 @@ import numpy as np
 from certify.arrays import Floats, Ints
 from certify.errors import Rejected, TooLarge
 from certify.kernel.arithmetic.compiled import exp_normal, log_normal
-from certify.kernel.tables.combine import ADDED, LARGER, SMALLER, SUM_OF, combine, stride_of
+from certify.kernel.tables.combine import LARGER, SMALLER, SUM_OF, combine, stride_of
 from certify.kernel.tables.pool import (
     NOT_ABOVE,
     NOT_BELOW,
@@ -65,7 +65,7 @@ def add(pool: Pool, total: int, scope: Ints, tables: Ints) -> None:
         if k == 0:
             first = term
         if k > 0 or len(tables) == 1:
-            combine(pool, result, (LARGER, SUM_OF, ADDED)[min(k, 2)], first if k < 2 else result, term)
+            combine(pool, result, SUM_OF if k > 0 else LARGER, first if k < 2 else result, term)
             free(pool, term)
     if len(tables) > 1:
         free(pool, first)
@@ -195,7 +195,7 @@ def average(pool: Pool, entropy: int, law_scope: Ints, law: Floats, tables: Ints
         _, scope, entries = old = taken(pool, table)
         if not _covers(scope, law_scope):
             raise Rejected("a table of a mean lacks a variable of the law")
-        combine(pool, created(pool, table, scope), LARGER, Table(0, law_scope, law), Table(0, law_scope, law))
+        combine(pool, created(pool, table, scope), np.int64(LARGER), Table(0, law_scope, law), Table(0, law_scope, law))
         _, _, chances = spread_law = taken(pool, table)
         span, result = pool.spans[table], created(pool, table, scope[1:]).entries
         for start in range(0, len(entries), len(result)):

@@ -86,7 +86,7 @@ def created(pool: Pool, table: int, scope: Ints) -> Table:
         for earlier in range(place):
             if scope[earlier] == v:
                 raise Rejected("a scope repeats a variable")
-        if pool.states[v] > (1 << MOST_BITS) // size:
+        if float(size) * pool.states[v] > 1 << MOST_BITS:
             raise TooLarge("a table of the proof is too large")
         size *= pool.states[v]
         pool.holders[v] += 1

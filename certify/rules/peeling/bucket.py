@@ -4,7 +4,7 @@ import numpy as np
 
 from certify.kernel.tables.machine import DROP, Handle
 from certify.kernel.tables.pool import entry_of, variable_of, width_of
-from certify.machine.jit import lean_inner
+from certify.machine.jit import inlined, lean_inner
 from certify.rules.peeling.desk import Desk, added, apply
 
 SPARE = 1
@@ -83,7 +83,7 @@ def closest_pair(machine: Handle, desk: Desk, last: int) -> int:
     return partner
 
 
-@lean_inner
+@inlined
 def thin(machine: Handle, desk: Desk, table: int, forced: int, side: int) -> None:
     """Drop the spin `forced` from a table, and those that are not kept and that no other table holds."""
     for place in range(width_of(machine.pool, table) - 1, 0, -1):
@@ -99,7 +99,7 @@ def hold(machine: Handle, desk: Desk, table: int, change: int) -> None:
         desk.holders[variable_of(machine.pool, table, place)] += change
 
 
-@lean_inner
+@inlined
 def bound_sum(machine: Handle, desk: Desk, count: int, kept: int, side: int) -> int:
     """Replace tables that share their first spin by one on that spin and the kept ones."""
     tables, no_spin = desk.tables, np.int64(-1)

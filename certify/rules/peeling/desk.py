@@ -7,7 +7,7 @@ import numpy as np
 from certify.arrays import Floats, Ints
 from certify.errors import TooLarge
 from certify.kernel.tables.machine import ADD, Handle, perform
-from certify.machine.jit import lean_inner
+from certify.machine.jit import inlined, lean_inner
 
 NONE = 0
 """The end of a list of registers. Register 0 is never used."""
@@ -55,7 +55,7 @@ def claim(desk: Desk) -> int:
     return desk.tallies[FRESH] - 1
 
 
-@lean_inner
+@inlined
 def added(machine: Handle, desk: Desk, width: int, tables: Ints) -> int:
     """The register of their sum, on the first `width` spins of the desk's scope."""
     total, zero = claim(desk), np.int64(0)  # plain literals would have Numba compile the callee again
@@ -65,7 +65,7 @@ def added(machine: Handle, desk: Desk, width: int, tables: Ints) -> int:
     return total
 
 
-@lean_inner
+@inlined
 def apply(machine: Handle, desk: Desk, kind: int, a: int, b: int, c: int) -> None:
     """An instruction that has no lists."""
     perform(machine, kind, a, b, c, desk.scope[:0], desk.scope[:0], desk.influence[:0])

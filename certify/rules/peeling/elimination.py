@@ -12,7 +12,7 @@ from certify.kernel.model import FactorGraph
 from certify.kernel.tables.instructions import FULL_WEIGHT
 from certify.kernel.tables.machine import BATCH, BYTES_A_REGISTER, LOAD, PEEL, SUM, Handle, TableMachine, perform
 from certify.kernel.tables.pool import variable_of, width_of, work_of
-from certify.machine.jit import lean_inner, lean_kernel
+from certify.machine.jit import inlined, lean_kernel
 from certify.rules.peeling.bucket import SPARE, bound_sum, choose_kept, survey
 from certify.rules.peeling.desk import CONSTANTS, DONE, ENTRIES, FRESH, NONE, Desk, added, apply, claim, new_desk
 
@@ -30,13 +30,13 @@ class Choices(NamedTuple):
     every_spin: bool = True  # or else one that no table has is left in the model
 
 
-@lean_inner
+@inlined
 def add_constants(machine: Handle, desk: Desk) -> None:
     desk.constants[0] = added(machine, desk, np.int64(0), desk.constants[: desk.tallies[CONSTANTS]])
     desk.tallies[CONSTANTS] = 1
 
 
-@lean_inner
+@inlined
 def peel(machine: Handle, desk: Desk, table: int, anchors: Ints) -> None:
     """Split a table into a constant and one part for the bucket of each of its spins."""
     desk.tallies[ENTRIES] += (1 << width_of(machine.pool, table)) + 64
@@ -50,7 +50,7 @@ def peel(machine: Handle, desk: Desk, table: int, anchors: Ints) -> None:
         add_constants(machine, desk)
 
 
-@lean_inner
+@inlined
 def load(machine: Handle, desk: Desk, factor: int) -> int:
     """A table of the model, with its spins sorted."""
     pool, table, moved = machine.pool, claim(desk), False
@@ -65,7 +65,7 @@ def load(machine: Handle, desk: Desk, factor: int) -> int:
     return added(machine, desk, width, desk.operands[:1]) if moved else table
 
 
-@lean_inner
+@inlined
 def sum_out(machine: Handle, desk: Desk, spin: int, choices: Choices) -> None:
     count, zero = np.int64(0), np.int64(0)
     while desk.buckets[spin] != NONE:
