@@ -150,5 +150,14 @@ class Elimination:
 
     def catch_up(self, leader: "Elimination") -> None:
         mine, its, used = self.desk, leader.desk, leader.desk.tallies[FRESH]
-        mine.buckets[:], mine.links[:used] = its.buckets, its.links[:used]
-        mine.tallies[:], mine.constants[:] = its.tallies, its.constants
+        mine.links[:used], mine.tallies[:], mine.constants[:] = its.links[:used], its.tallies, its.constants
+        _refile(its.buckets, its.links, mine.buckets, mine.links)
+
+
+@lean_kernel
+def _refile(buckets: Ints, links: Ints, new_buckets: Ints, new_links: Ints) -> None:
+    """Copy each bucket, last table first. The order decides which tables are paired, and so what a witness proves."""
+    for spin in range(len(buckets)):
+        table, new_buckets[spin] = buckets[spin], NONE
+        while table != NONE:
+            new_links[table], new_buckets[spin], table = new_buckets[spin], table, links[table]
