@@ -57,18 +57,14 @@ def passes_pytest(files):
 
 def stored_test(kind):
     """A function of a certificate's name that makes the comparison of tests/soundness/test_stored.py."""
-    from tests import magnified
-
-    if kind == "accepted":
-        magnified.magnify()
     from tests import stored
 
-    expected = stored.recorded("magnified" if kind == "accepted" else "reasons")
+    expected = stored.recorded("answers" if kind == "accepted" else "reasons")
 
     def passes(name):
         path = stored.FOLDER / kind / f"{name}.json"
         if kind == "accepted":
-            return stored.agree(stored.numbers(stored.verified(path)[2]), expected[name], magnified.TOLERANCE)
+            return stored.agree(stored.numbers(stored.verified(path)[2]), expected[name], 1e-10)
         return expected[name] in stored.refusal(path)
 
     return passes

@@ -71,14 +71,5 @@ def agree(found, expected, tolerance):
     )
 
 
-def record(name, answers):
-    """One line for each certificate. JSON has no infinities, so they are written as text."""
-    rows = (
-        f"{json.dumps(key)}: {json.dumps([x if math.isfinite(x) else str(x) for x in answer])}"
-        for key, answer in answers.items()
-    )
-    (FOLDER / f"{name}.json").write_text("{\n" + ",\n".join(rows) + "\n}\n", encoding="utf-8")
-
-
 def answers():
     return {path.stem: numbers(verified(path)[2]) for path in files("accepted")}

@@ -20,7 +20,8 @@ from certify.kernel.paper_steps.truncation import clipped_means
 from certify.kernel.steps.laws import gaussian_signs
 from certify.kernel.tables.chain import Chain
 from certify.kernel.tables.instructions import FULL_WEIGHT
-from certify.kernel.tables.machine import ADD, AVERAGE, DROP, LOAD, PEEL, SHIFT, SUM, eliminate, largest_energy
+from certify.kernel.tables.machine import ADD, AVERAGE, DROP, LOAD, PEEL, SHIFT, SUM, TableMachine, largest_energy
+from certify.kernel.tables.pool import ADDRESS
 from certify.kernel.tables.remainders import Retreat, remainders
 from tests.kernel.pilot import WORDS, in_shares, running
 from tests.kernel.pilot import instruction as op
@@ -40,11 +41,11 @@ def on_one_variable(states, tables):
 
 
 def assert_charged(exact, states, tables, *code, numbers=()):
-    """The energy that the instructions leave is within their slack of the exact one, state by state."""
-    loads = [op(LOAD, k, k) for k in range(len(tables))]
-    left = eliminate(on_one_variable(states, tables), 20, WORDS, running(*loads, *code, numbers=numbers)).model
-    energy = sum((balls(table) for _, table in left.factors), arb(left.offset))
-    assert all(abs(error) <= left.slack for error in np.ravel(energy - exact))
+    """The energy that the instructions leave is within their charge of the exact one, state by state."""
+    machine = TableMachine(on_one_variable(states, tables), 4, WORDS)
+    running(*(op(LOAD, k, k) for k in range(len(tables))), *code, numbers=numbers)(machine)
+    energy = sum(balls(machine.table(k)[1]) for k in np.flatnonzero(machine._pool.registers[:, ADDRESS]))
+    assert all(abs(error) <= machine._error for error in energy - exact)
 
 
 @given(seeds)
@@ -185,12 +186,22 @@ def highest_energy(model, spins):
     return pairs.sum() + (balls(model.fields) * spins).sum() + model.offset + model.slack
 
 
-@given(seeds, st.sampled_from([[0, 1, 2], [1, 2, 4, 7]]))
-def test_a_square_that_all_but_vanishes_adds_nothing_negative(random, monomials):
-    polynomials = 1e6 * random.normal(size=(200, len(monomials)))
-    polynomials[:, 0] = -polynomials[:, 1:].sum(axis=1)
-    goal = add_polynomials(Goal(Ising.of_terms(3), Budget()), np.array(monomials), polynomials, 1, NONE, np.empty(0))
-    assert highest_energy(goal.model, [1, 1, 1]) >= 0
+@given(seeds, st.sampled_from([(10**4, 3), (1, 100)]))
+def test_many_squares_or_a_long_one_that_all_but_vanish(random, shape):
+    """Equal terms round the same way, so that their errors add up."""
+    polynomials = np.full(shape, 1e6 * random.normal())
+    polynomials[:, 1] *= random.random()
+    polynomials[:, 0] = -polynomials[0, 1:].sum()
+    goal = add_polynomials(
+        Goal(Ising.of_terms(1), Budget()), np.zeros(shape[1], int), polynomials, 1, NONE, np.empty(0)
+    )
+    assert highest_energy(goal.model, [1]) >= 0
+
+
+def test_a_term_of_degree_three_gives_way_to_its_size():
+    square, table = (np.zeros(1, int), np.zeros(1)), np.eye(8)[0]
+    goal = add_polynomials(Goal(Ising.of_terms(3), Budget()), *square, 3, np.arange(3), table)
+    assert highest_energy(goal.model, [1, -1, -1]) >= 0
 
 
 @pytest.mark.parametrize(
@@ -205,3 +216,9 @@ def test_an_encoding_that_rounds_a_table_away(tables, pairs, multipliers):
     assert highest_energy(encode(on_one_variable(2, tables), *arguments).model, [1]) >= 50
     encoded_ceiling(goal := on_one_variable(2, tables), *arguments, np.zeros((2, 1)))
     assert goal.bounds.upper >= 50
+
+
+def test_an_encoding_whose_products_round_a_table_away():
+    """The large terms cancel in the second product, so that no later sum sees them."""
+    model = FactorGraph.of_factors([2, 2], [((0, 1), [HUGE, 50, HUGE, 0]), ((1,), [-HUGE, 0])])
+    assert highest_energy(encode(Goal(model, Budget()), [], np.array([3, 2]), [-HUGE]).model, [-1, 1]) >= 50

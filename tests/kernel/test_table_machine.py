@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from flint import arb
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
@@ -40,6 +40,24 @@ def test_awkward_models_keep_the_truth_too(document, seed, side):
     with suppress(Rejected):
         trivial(eliminate(goal, REGISTERS, WORDS, lambda machine: Pilot(machine, Choices(seed), side).remove_some(1)))
     assert oracle.contains(goal.bounds, oracle.log_z(document))
+
+
+@settings(max_examples=200)
+@given(st.integers(0, 10**6), st.sampled_from([-1, 1, 1]))
+def test_odd_tables_that_share_their_spins_keep_the_truth(seed, side):
+    choices, pairs = Choices(seed), [[0, 1], [0, 1], [0, 1], [0, 2], [1, 2]]
+    factors = [{"scope": pair, "log_table": (choices.reals() * [1, -1, -1, 1]).tolist()} for pair in pairs]
+    document = {"kind": "factors", "states": [2, 2, 2], "factors": factors[: choices.one([2, 3, 5])]}
+
+    def work(machine):
+        (pilot := Pilot(machine, choices, side)).load()
+        pilot.sum_odd(0)
+        for spin in pilot.variables:
+            pilot.sum(spin)
+
+    trivial(eliminate(goal := Goal(certify.load(document).model, Budget()), REGISTERS, WORDS, work))
+    assert oracle.contains(goal.bounds, oracle.log_z(document))
+    assert math.isfinite(goal.bounds.upper if side > 0 else goal.bounds.lower)
 
 
 @pytest.mark.parametrize("removed_between", [False, True])

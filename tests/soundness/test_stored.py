@@ -11,7 +11,7 @@ import pytest
 
 from certify import rules
 from certify.kernel import questions as statements
-from tests import magnified, stored
+from tests import stored
 from tests.forgery import places
 from tests.verdicts import gaps
 
@@ -81,11 +81,6 @@ def test_every_rule_and_statement_has_an_accepted_certificate(package, key):
     configs = [getattr(value, "__struct_config__", None) for module in modules for value in vars(module).values()]
     tags = {config.tag for config in configs if config and config.tag_field == key}
     assert used == {tag for tag in tags if tag.islower()}  # a class without a tag of its own is tagged with its name
-
-
-def test_every_charge_for_rounding_is_still_made():
-    """If a charge was changed on purpose, run `python -m tests.magnified --record`."""
-    assert differing(output_of("-Wignore", "-m", "tests.magnified"), "magnified", magnified.TOLERANCE) == []
 
 
 @pytest.mark.parametrize("threads", [1, 2])
