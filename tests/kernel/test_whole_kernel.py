@@ -3,9 +3,12 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from certify import kernel
+from certify.kernel.model import Ising
+from tests.kernel import faults
 from tests.kernel.driver import climbs, drive_largest_energy, drive_machine, drive_steps, drive_sweep, tally
 
 
@@ -22,3 +25,18 @@ def test_optimised_sequences_stop_short_of_the_truth(drive, seeds):
     counts = climbs(drive, range(seeds), rounds=40)
     assert counts["false"] == 0
     assert counts["gained"] >= counts["climbs"] / 2 > 0
+
+
+def test_faults_in_the_rules_give_no_false_bound():
+    counts = faults.plant_uncompiled(120)
+    assert counts["false"] == 0
+    assert min(counts["rejected"], counts["other true bound"]) >= 10
+
+
+def test_a_rule_cannot_write_to_the_model():
+    spins = Ising.of_terms(2, [(0, 1)], [1.0], [0], [0.5])
+    arrays = [*spins.lifted_terms, spins.as_factors.factors[0][1]]
+    for model in spins, spins.as_factors:
+        arrays += [value for name in dir(model) if isinstance(value := getattr(model, name), np.ndarray)]
+    assert len(arrays) >= 16
+    assert not any(array.flags.writeable for array in arrays)

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from certify.arrays import Bools, Floats, Ints, outer, runs, starts_of
+from certify.kernel.model.read_only import ReadOnly, derived
 
 PART = 2**16
 """Work on so many entries at a time keeps its temporaries small."""
 
 
 @dataclass(frozen=True, eq=False)
-class Factors:
+class Factors(ReadOnly):
     """Log tables, in which an entry of −∞ is an exact zero.
 
     The factors lie end to end in flat arrays. A scope is not empty, has distinct variables in any order, and
@@ -32,20 +32,20 @@ class Factors:
     def n(self) -> int:
         return len(self.states)
 
-    @cached_property
+    @derived
     def scope_starts(self) -> Ints:
         return starts_of(self.arities)
 
-    @cached_property
+    @derived
     def sizes(self) -> Ints:
         """The number of entries in each table."""
         return np.multiply.reduceat(self.states[self.scopes], self.scope_starts[:-1])
 
-    @cached_property
+    @derived
     def table_starts(self) -> Ints:
         return starts_of(self.sizes)
 
-    @cached_property
+    @derived
     def strides(self) -> Ints:
         """For each place in `scopes`, how far apart the entries for neighbouring states of its variable are."""
         strides = np.ones(len(self.scopes), np.int64)
@@ -54,7 +54,7 @@ class Factors:
             strides[place] = strides[place + 1] * self.states[self.scopes[place + 1]]
         return strides
 
-    @cached_property
+    @derived
     def factors(self) -> list[tuple[tuple[int, ...], Floats]]:
         """Each scope with a view of its log table, which has one axis for each variable."""
         variables, states = self.scopes.tolist(), self.states.tolist()
@@ -83,7 +83,7 @@ class Factors:
         """Which entries are made only of states for which allowed(variable, state) holds."""
         return np.concatenate([part.products(allowed) for part in self.parts()])
 
-    @cached_property
+    @derived
     def largest_terms(self) -> Floats:
         """The largest size of a finite entry in each table."""
         return largest_finite(self.values, self.table_starts)

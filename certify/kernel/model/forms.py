@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +13,13 @@ from certify.arrays import Floats, Ints
 from certify.errors import InputError
 from certify.kernel.arithmetic.floats import TINY, gamma, magnitude, sum_up, up
 from certify.kernel.model.factors import Factors
+from certify.kernel.model.read_only import ReadOnly, derived
 from certify.kernel.model.terms import require_moderate, require_size, scaling_slack, total, totals_by
 from certify.kernel.model.written import KeepsWritten
 
 
 @dataclass(frozen=True, eq=False)
-class Ising(KeepsWritten):
+class Ising(ReadOnly, KeepsWritten):
     """Z = Σ over x in {−1, +1}ⁿ of exp(offset + Σ hᵢxᵢ + Σ w·xᵢxⱼ). State 0 is −1 and state 1 is +1."""
 
     pairs: Ints  # shape (m, 2), with i < j, sorted and distinct
@@ -59,7 +59,7 @@ class Ising(KeepsWritten):
         field = pairs[:, 1] == n
         return Ising.of_terms(n, pairs[~field], couplings[~field], pairs[field, 0], couplings[field], constants, slack)
 
-    @cached_property
+    @derived
     def lifted_terms(self) -> tuple[Ints, Floats]:
         """The pairs and couplings that `of_lifted` would take."""
         biased = np.flatnonzero(self.fields)
@@ -70,7 +70,7 @@ class Ising(KeepsWritten):
     def n(self) -> int:
         return len(self.fields)
 
-    @cached_property
+    @derived
     def states(self) -> Ints:
         return np.full(self.n, 2, dtype=np.int64)
 
@@ -78,7 +78,7 @@ class Ising(KeepsWritten):
     def as_ising(self) -> Ising:
         return self
 
-    @cached_property
+    @derived
     def as_factors(self) -> FactorGraph:
         """The same energy, exactly: a table for each non-zero field, then one for each pair."""
         sites = np.flatnonzero(self.fields)
@@ -160,7 +160,7 @@ class FactorGraph(Factors, KeepsWritten):
     def as_factors(self) -> FactorGraph:
         return self
 
-    @cached_property
+    @derived
     def as_ising(self) -> Ising | None:
         """The same model on spins, if it is binary and pairwise and has no zeros."""
         positive = self.offset > -math.inf and np.all(self.values > -np.inf)

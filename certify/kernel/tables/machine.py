@@ -140,12 +140,10 @@ class TableMachine:
             np.zeros(1),
             np.empty(SCRATCH, np.int64),
         )
-        values = model.values.view()
-        values.flags.writeable = False  # always, so that there is one type to compile for
         layout = (np.array(part) for part in (model.scope_starts, model.scopes, model.table_starts))
         record = np.empty(0 if goal._log is None else MOST_RECORDED, np.int64)
         self._model, self._pool, self._logged = model, pool, 0
-        self._handle = Handle(pool, *layout, values, np.zeros(len(model.arities), np.int64), record)  # type: ignore
+        self._handle = Handle(pool, *layout, model.values, np.zeros(len(model.arities), np.int64), record)  # type: ignore
 
     @property
     def words_used(self) -> int:
