@@ -24,7 +24,7 @@ def main():
     found = {}
     for name, drive in DRIVES.items():
         found[f"{name}, random"] = driver.tally(drive, range(options.runs))
-        found[f"{name}, optimised"] = driver.climbs(drive, range(options.runs // ROUNDS), ROUNDS)
+        found[f"{name}, optimised"] = driver.climbs(drive, range(options.runs // 50), ROUNDS)
     columns = {"runs": "runs", "finite": "with a bound", "climbs": "climbs", "close": "within 0.001", "false": "false"}
     rows = ([name, *(counts[key] for key in columns)] for name, counts in found.items())
     print_table(["sequences", *columns.values()], rows)
