@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from certify.arrays import Floats, Ints, starts_of
+from certify.arrays import Bools, Floats, Ints, starts_of
 from certify.errors import require
 from certify.kernel.arguments import require_distinct, require_length
 from certify.kernel.arithmetic.floats import magnitude
@@ -13,6 +13,7 @@ from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph
 from certify.kernel.model.terms import MAX_ENERGY
 from certify.kernel.steps.basic import trivial
+from certify.rules.detaching import detached
 from certify.rules.regions import Regions
 from certify.rules.rule import FactorRule
 
@@ -36,19 +37,18 @@ class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
         require_length(self.order, model.n, "order")
         require_distinct(self.order, model.n, "order")
         self._validate(model, goal.budget)
-        regions, weights = self.regions, self.weights
-        rank, starts = np.argsort(self.order)[regions.scopes], starts_of(regions.arities)[:-1]
-        due = _least_on_the_way_up(np.minimum.reduceat(rank, starts), regions.parents)
-        # A *proper* region eliminates just one variable, which is earlier than the rest of it and all of its ancestors.
-        proper = (regions.heads == 1) & (rank[starts] == due) & (due < np.append(due, model.n)[regions.parents])
-        shares = np.where(proper & (weights > 0), np.floor(weights / LEAST_WEIGHT), 0).astype(np.int64)
-        covered = np.bincount(regions.scopes[starts], shares * LEAST_WEIGHT, model.n)
-        above = np.all(weights > 0) and np.all(covered >= 1)
-        below = np.all((weights < 0) | (proper & (weights == 1))) and np.all(covered == 1)
-        require(above or below, "the weights of a variable must add up to 1, or be one 1 and negative numbers")
+        regions, weights, shifts = self.regions, self.weights, self.shifts
+        due, proper, prompt = _timing(regions, self.order)
+        if not _side(regions, weights, prompt, model.n) and _side(regions, weights, proper, model.n):
+            summed = proper & (weights > 0)
+            regions, weights, shifts = detached(model, regions, weights, shifts, summed, summed & ~prompt, goal.budget)
+            due, _, prompt = _timing(regions, self.order)
+            prompt[len(proper) :] = False  # the new roots only drop
+        side, shares = _side(regions, weights, prompt, model.n), _shares(weights, prompt)
+        require(side != 0, "the weights of a variable must add up to 1, or be one 1 and negative numbers")
         turns = np.empty_like(due)
         turns[np.argsort(2 * due + (shares > 0), kind="stable")] = np.arange(len(due))
-        trivial(eliminate(goal, *job_of(model, regions, self.shifts, turns, shares, 1 if above else -1, goal.budget)))
+        trivial(eliminate(goal, *job_of(model, regions, shifts, turns, shares, side, goal.budget)))
 
     def maxima(self, model: FactorGraph, budget: Budget) -> "Job":
         """For `largest_energy`: every region takes the maximum over its head."""
@@ -71,6 +71,29 @@ class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
         require(np.all((sizes >= LEAST_WEIGHT) & (sizes <= 1)), "the size of a weight must be from 2⁻⁴⁰ to 1")
         require_length(self.shifts, int(shift_sizes.sum()), "shifts")
         require(magnitude(self.shifts) <= MAX_ENERGY, "the shifts must be finite")
+
+
+def _timing(regions: Regions, order: Ints) -> tuple[Ints, Bools, Bools]:
+    """For each region: the rank of the earliest variable in it or its ancestors, and whether it is proper, and prompt.
+
+    A *proper* region eliminates just its earliest variable. It is *prompt* if that is before all of its ancestors' too.
+    """
+    rank, starts = np.argsort(order)[regions.scopes], starts_of(regions.arities)[:-1]
+    earliest = np.minimum.reduceat(rank, starts)
+    due, proper = _least_on_the_way_up(earliest, regions.parents), (regions.heads == 1) & (rank[starts] == earliest)
+    return due, proper, proper & (earliest < np.append(due, len(order))[regions.parents])
+
+
+def _shares(weights: Floats, counted: Bools) -> Ints:
+    return np.where(counted & (weights > 0), np.floor(weights / LEAST_WEIGHT), 0).astype(np.int64)
+
+
+def _side(regions: Regions, weights: Floats, counted: Bools, n: int) -> int:
+    """1 if summing the `counted` regions gives an upper bound, −1 if it gives only a lower one, and otherwise 0."""
+    covered = np.bincount(regions.scopes[starts_of(regions.arities)[:-1]], _shares(weights, counted) * LEAST_WEIGHT, n)
+    if np.all(weights > 0) and np.all(covered >= 1):
+        return 1
+    return -1 if np.all((weights < 0) | (counted & (weights == 1))) and np.all(covered == 1) else 0
 
 
 def _least_on_the_way_up(values: Ints, parents: Ints) -> Ints:

@@ -158,6 +158,19 @@ def test_each_condition_of_the_proof_is_enforced(side, damage, reason):
         check(model, damage(proof), Budget())
 
 
+@pytest.mark.parametrize(("sign", "corner"), [(1, 3.0), (1, 0.0), (-1, 3.0)])
+def test_a_message_may_go_to_a_region_of_an_earlier_variable(sign, corner):
+    """The chain 1 – 2 – 0. The message of 1 passes through the region of 0, which is first in the order."""
+    tables = [{"scope": [2, 1], "table": [corner, 0, 2, 5, 1, 7]}, {"scope": [0, 2], "table": [1, 2, 3, 4, 5, 6]}]
+    document = {"kind": "factors", "states": [2, 2, 3], "factors": tables}
+    scopes, link = ints(1, 2, 0, 2, 2, 1), (ints(1), ints(0), ints(1), ints(2))
+    regions = Regions(ints(2, 2, 1, 1), scopes, ints(1, 1, 1, 1), ints(1, 2, -1, -1), ints(0, 1), *link)
+    proof = MiniBucket(ints(0, 1, 2), regions, np.array([1, 1, 1, sign * LEAST_WEIGHT]), np.array([0.5, -1, 2]))
+    bounds, truth = check(certify.load(document).model, proof, Budget()), oracle.log_z(document)
+    assert oracle.contains(bounds, truth)
+    assert (bounds.upper if sign > 0 else bounds.lower) == pytest.approx(float(truth), abs=1e-10)
+
+
 def test_weights_for_the_peak_prove_nothing_about_log_z():
     model, proof = tuned(GRID, 32)
     with pytest.raises(Rejected, match="add up"):
