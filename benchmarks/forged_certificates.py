@@ -10,8 +10,8 @@ from collections import Counter, defaultdict
 from flint import ctx
 
 from benchmarks.harness import parser, print_table
-from tests import stored
-from tests.forgery import forged, judged, pushed
+from tests.support import stored
+from tests.support.forgery import forged, judged, pushed
 
 OUTCOMES = ("unreadable", "rejected", "true", "fault")
 

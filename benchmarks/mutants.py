@@ -57,7 +57,7 @@ def passes_pytest(files):
 
 def stored_test(kind):
     """A function of a certificate's name that makes the comparison of tests/soundness/test_stored.py."""
-    from tests import stored
+    from tests.support import stored
 
     expected = stored.recorded("answers" if kind == "accepted" else "reasons")
 
@@ -77,7 +77,7 @@ def passes_stored(kind, names):
 def trace(kind):
     """Write down which lines each certificate runs, the quickest certificate first."""
     passes, found = stored_test(kind), []
-    from tests import stored
+    from tests.support import stored
 
     def tracer(frame, event, _):
         _, inside, file = frame.f_code.co_filename.rpartition("/certify/")

@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import CERTIFY, parser, print_table, run_process
-from tests.demands import DEMANDS, written
+from tests.support.demands import DEMANDS, written
 
 
 def rows(names, folder):

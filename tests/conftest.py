@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, Phase, settings
 
 from certify.cli.main import main
 from certify.machine import here
-from tests.machines import PretendedMachine
+from tests.support.machines import PretendedMachine
 
 ctx.prec = 200  # 60 digits, for every use of Arb
 settings.register_profile(
@@ -28,7 +28,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "containment: compares what solvers prove with the truth; fails without them")
     if config.getoption("--without-solvers"):
-        from tests.without_solvers import disable_solvers
+        from tests.support.without_solvers import disable_solvers
 
         disable_solvers(patch := pytest.MonkeyPatch())
         config.add_cleanup(patch.undo)

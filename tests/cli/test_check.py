@@ -22,8 +22,8 @@ from certify.cli.output import interval_text
 from certify.queries.provenance import holds_proof
 from certify.scheduler.choice import METHODS, RELAXATIONS
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import mostly_proved, require_proof
+from tests.support import oracle
+from tests.support.solving import mostly_proved, require_proof
 
 DATA = Path(__file__).parents[2] / "data"
 COMMAND = [sys.executable, "-m", "certify"]

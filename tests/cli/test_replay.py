@@ -13,8 +13,8 @@ from certify.queries.transcript import Transcript
 from certify.rules.product import Product
 from certify.rules.reduce import Reduce
 from certify.rules.split import Split
-from tests import stored
-from tests.replay import Refused, Replay
+from tests.support import stored
+from tests.support.replay import Refused, Replay
 
 ACCEPTED = {path.stem: path for path in stored.files("accepted") if b'"log-z"' in path.read_bytes()}
 RULES = (

@@ -12,7 +12,7 @@ from certify.kernel.budget import Budget
 from certify.kernel.proof import check
 from certify.queries.provenance import rules_in
 from certify.scheduler.choice import METHODS
-from tests import stored
+from tests.support import stored
 
 
 def test_check_names_the_rules_of_each_side(cli, folder):

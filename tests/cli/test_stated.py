@@ -11,7 +11,7 @@ import pytest
 import certify
 from certify.certificate import Certificate
 from certify.queries.stated import certificate_for
-from tests import stored
+from tests.support import stored
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -12,7 +12,7 @@ from certify.kernel.goal import Goal, step
 from certify.kernel.steps.basic import on_tables, trivial
 from certify.kernel.steps.cases import split
 from certify.queries.transcript import Transcript
-from tests import stored
+from tests.support import stored
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 import certify
 from certify.errors import InputError
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
 from tests.formats import reference
 from tests.formats.samples import sample
 from tests.formats.values import assert_log_z
+from tests.support import oracle
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.uai", "a.LG"])

@@ -20,10 +20,10 @@ from hypothesis import strategies as st
 
 import certify
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
 from tests.formats import reference
 from tests.formats.samples import BINARY, EDGES, FILES, Graph, lines, sample, saved
 from tests.formats.values import assert_log_z, log_z
+from tests.support import oracle
 
 DATA = Path(__file__).parents[2] / "data"
 BAYES = "BAYES\n2\n2 3\n2\n1 0\n2 0 1\n2\n.25 .75\n6\n.5 .25 .25\n.125 .125 .75\n"

@@ -7,7 +7,7 @@ import pytest
 import certify
 from certify.errors import InputError
 from certify.families import FAMILIES
-from tests import oracle
+from tests.support import oracle
 
 
 def degrees(document):

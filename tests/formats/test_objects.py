@@ -15,8 +15,8 @@ from flint import arb
 import certify
 from certify.errors import InputError
 from certify.formats.objects import as_instance
-from tests import oracle
 from tests.formats.values import assert_log_z
+from tests.support import oracle
 
 TRIANGLE = {"kind": "ising", "n": 3, "couplings": [[0, 1, 0.5], [1, 2, -1], [0, 2, 2]], "fields": [0.25, 0, -1]}
 UPPER = np.array([[0, 0.5, 2], [0, 0, -1], [0, 0, 0]])

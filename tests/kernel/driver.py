@@ -29,8 +29,8 @@ from certify.kernel.steps.squares import lifted, squares
 from certify.kernel.steps.states import binary, prune, recode, settle
 from certify.kernel.steps.symmetry import count, mirror
 from certify.kernel.tables.machine import eliminate, largest_energy
-from tests import oracle
 from tests.kernel.pilot import REGISTERS, WORDS, Choices, Pilot, in_shares, random_document, sweep_arguments
+from tests.support import oracle
 
 NONE = np.empty(0, np.int64)
 MOST_VARIABLES = 6

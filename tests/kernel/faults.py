@@ -25,8 +25,8 @@ from flint import ctx
 
 from certify import rules
 from certify.errors import Rejected
-from tests import stored
-from tests.verdicts import gaps
+from tests.support import stored
+from tests.support.verdicts import gaps
 
 OPPOSITES = {ast.Add: ast.Sub, ast.Mult: ast.Div, ast.Lt: ast.GtE, ast.Gt: ast.LtE, ast.Eq: ast.NotEq, ast.And: ast.Or}
 OPPOSITES |= {second: first for first, second in OPPOSITES.items()}

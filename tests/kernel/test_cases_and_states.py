@@ -22,7 +22,7 @@ from certify.kernel.steps.contraction import contract
 from certify.kernel.steps.states import binary, prune, recode, settle
 from certify.rules.bits import in_bits
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
+from tests.support import oracle
 
 models = ising_models(max_spins=6) | factor_models(max_variables=4)
 randoms = st.randoms(use_true_random=True)

@@ -31,7 +31,7 @@ from certify.kernel.steps.symmetry import count, mirror
 from certify.rules.decimate import decimated
 from certify.rules.sdp import Sdp
 from certify.testing.strategies import ising_models
-from tests import oracle
+from tests.support import oracle
 
 seeds = st.integers(0, 10**6).map(np.random.default_rng)
 NONE = np.empty(0, np.int64)

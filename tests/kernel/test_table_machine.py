@@ -20,10 +20,10 @@ from certify.kernel.tables.instructions import FULL_WEIGHT as ONE
 from certify.kernel.tables.machine import ADD, AVERAGE, DROP, LOAD, PEEL, SHIFT, SUM, eliminate, largest_energy
 from certify.kernel.tables.remainders import Retreat
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
 from tests.kernel.driver import drive_largest_energy, drive_machine, drive_sweep, tally
 from tests.kernel.pilot import REGISTERS, WORDS, Choices, Pilot, running
 from tests.kernel.pilot import instruction as op
+from tests.support import oracle
 
 
 @pytest.mark.parametrize("drive", [drive_machine, drive_largest_energy, drive_sweep])

@@ -176,7 +176,7 @@ import gc
 from numba.extending import is_jitted
 import certify, certify.machine
 from certify.machine.store import Store
-from tests.machines import PretendedMachine
+from tests.support.machines import PretendedMachine
 
 certify.machine._here = PretendedMachine()
 certify.warm_up()

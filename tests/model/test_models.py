@@ -16,7 +16,7 @@ from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph, Ising
 from certify.kernel.proof import check_all
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
+from tests.support import oracle
 
 documents = ising_models(max_spins=5) | factor_models(max_variables=4) | factor_models(4, 2, 2, zeros=False)
 

@@ -25,11 +25,11 @@ from certify.kernel.questions.map import Map
 from certify.kernel.questions.marginals import Marginals
 from certify.kernel.questions.tail import Tail
 from certify.solvers import exact
-from tests import oracle
 from tests.model.test_models import energy
 from tests.queries.truth import holds, total, verified, weights_given
-from tests.solving import mostly_proved, require_proof
-from tests.verdicts import Truth
+from tests.support import oracle
+from tests.support.solving import mostly_proved, require_proof
+from tests.support.verdicts import Truth
 
 PENALTIES = (1e9, 1e18, 1e30)
 PATIENT = {"time_limit": 600}

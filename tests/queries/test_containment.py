@@ -15,9 +15,9 @@ from certify.kernel.budget import Budget
 from certify.kernel.questions.marginals import Marginals
 from certify.queries.provenance import holds_proof
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
 from tests.queries.truth import EXACT, INEXACT, holds, posed, total, verified, weights_given
-from tests.solving import mostly_proved, require_proof
+from tests.support import oracle
+from tests.support.solving import mostly_proved, require_proof
 
 both_ways = pytest.mark.parametrize("options", [EXACT, INEXACT], ids=["exact", "inexact"])
 few = settings(max_examples=30)

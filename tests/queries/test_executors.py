@@ -14,7 +14,7 @@ import pytest
 
 import certify
 from certify.machine import executors
-from tests import oracle
+from tests.support import oracle
 
 PAIR = {"kind": "ising", "n": 2, "couplings": [[0, 1, 0.5]]}
 PATIENT = 1e5  # seconds: other processes have the real clock

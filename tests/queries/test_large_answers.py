@@ -24,8 +24,8 @@ from certify.rules.reduce import Reduce
 from certify.rules.rule import Trivial
 from certify.solvers.mean_field import shares_of
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
 from tests.rules.memory import assert_demands_what_it_takes
+from tests.support import oracle
 
 NEAR_SHORT_DECIMALS = st.builds(
     lambda digits, power, towards: math.nextafter(digits / 10**power, towards),

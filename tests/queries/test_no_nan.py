@@ -11,7 +11,7 @@ from certify.errors import Rejected
 from certify.kernel.budget import Budget
 from certify.kernel.questions.marginals import Marginals, Probabilities
 from certify.kernel.questions.tail import Chance
-from tests import stored
+from tests.support import stored
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -15,7 +15,7 @@ from certify.kernel.proof import check
 from certify.rules.truncation import Truncation
 from certify.solvers.guarantees import colouring
 from certify.testing.strategies import ising_models
-from tests import oracle
+from tests.support import oracle
 
 GENERAL = {"Theorem 4.2", "Theorem 4.3"}
 SHARP = {"Theorem 4.1, sharp"}

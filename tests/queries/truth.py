@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import certify
 from certify.certificate import Certificate
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
+from tests.support import oracle
 
 EXACT = {"time_limit": 60}
 INEXACT = {"methods": ("mean-field", "quadratic", "trw"), "time_limit": 0.12}

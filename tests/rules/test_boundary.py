@@ -25,8 +25,8 @@ from certify.solvers.boundary.loans import loans
 from certify.solvers.ledger import Ledger
 from certify.solvers.orders import graph_of
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import mostly_proved, solved
+from tests.support import oracle
+from tests.support.solving import mostly_proved, solved
 
 spin_models = ising_models(max_spins=8, scales=(1e-6, 0.03, 0.3, 1.0, 3.0), kinds=("ising",))
 models = spin_models | factor_models(max_variables=4, max_states=4, zeros=False)

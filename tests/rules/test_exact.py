@@ -31,7 +31,7 @@ from certify.kernel.steps.states import prune
 from certify.kernel.support import is_symmetric
 from certify.rules.exact import Exact
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
+from tests.support import oracle
 
 models = ising_models(max_spins=8) | factor_models()
 randoms = st.randoms(use_true_random=True)

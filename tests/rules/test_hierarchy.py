@@ -17,9 +17,9 @@ from certify.rules.rule import Trivial
 from certify.rules.sum_of_squares import SumOfSquares
 from certify.solvers import hierarchy
 from certify.testing.strategies import ising_models
-from tests import oracle
 from tests.rules.memory import assert_demands_what_it_takes
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 # Its sum is odd, so the pentagon's energy is at most 2. Level 1 and the triangles allow 5/2.
 PENTAGON = {"kind": "ising", "n": 5, "couplings": [[i, j, -1.0] for i, j in itertools.combinations(range(5), 2)]}

@@ -22,8 +22,8 @@ from certify.solvers import incomplete
 from certify.solvers.ledger import Ledger
 from certify.solvers.orders import banded_order, graph_of
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 SIDES = ("lower", "upper")
 models = ising_models(max_spins=9) | factor_models(max_variables=5, max_states=6, zeros=False)

@@ -14,8 +14,8 @@ from certify.kernel.proof import check
 from certify.rules.layer import Layer
 from certify.solvers import layer, mean_field
 from certify.testing.strategies import ising_models
-from tests import oracle
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 SEEDS = st.integers(0, 2**32)
 

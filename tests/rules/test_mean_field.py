@@ -17,8 +17,8 @@ from certify.solvers import mean_field
 from certify.solvers.annealing import best_state
 from certify.solvers.ledger import Ledger
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 MODELS = ising_models(max_spins=9) | factor_models(max_variables=6)
 AGREE = {"kind": "factors", "states": [2, 2], "factors": [{"scope": [0, 1], "table": [1, 0, 0, 1]}]}

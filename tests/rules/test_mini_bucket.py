@@ -26,8 +26,8 @@ from certify.solvers.mini_bucket.influence import STYLES
 from certify.solvers.mini_bucket.ladder import Planners, anneal
 from certify.solvers.mini_bucket.tuning import Tuner
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import mostly_proved, solved
+from tests.support import oracle
+from tests.support.solving import mostly_proved, solved
 
 MODELS = ising_models(max_spins=9) | factor_models(max_variables=6)
 GRID = certify.generate("grid", 3, seed=1, coupling=1.5, field=0.5, periodic=True)

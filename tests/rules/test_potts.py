@@ -19,9 +19,9 @@ from certify.solvers import potts
 from certify.solvers.ledger import Ledger
 from certify.solvers.relaxations import spectral
 from certify.testing.strategies import factor_models
-from tests import oracle
 from tests.rules.memory import assert_demands_what_it_takes
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 PAIRWISE = factor_models(max_variables=5, max_states=4, max_arity=2)
 

@@ -21,9 +21,9 @@ from certify.rules.twin import Twin
 from certify.solvers import mean_field, peeling, reduction
 from certify.solvers.ledger import Ledger
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
 from tests.rules.memory import assert_demands_what_it_takes
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 MODELS = ising_models(max_spins=9) | factor_models(max_variables=6)
 

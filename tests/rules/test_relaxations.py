@@ -30,8 +30,8 @@ from certify.solvers.relaxations import cuts, quadratic, reference, spectral
 from certify.solvers.relaxations.dual import Dual
 from certify.solvers.relaxations.stars import independent_stars
 from certify.testing.strategies import ising_models
-from tests import oracle
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 TRIANGLE = {"kind": "ising", "n": 3, "couplings": [[0, 1, -1], [0, 2, -1], [1, 2, -1]], "fields": [0.3, 0, 0]}
 relaxations = pytest.mark.parametrize("method", ["sdp", "logdet", "gaussian"])

@@ -24,8 +24,8 @@ from certify.rules.split import Split
 from certify.solvers import components, counting, exact, mini_bucket, search
 from certify.solvers.ledger import Ledger
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 MODELS = ising_models(max_spins=6) | factor_models(max_variables=4)
 CHAIN = {"kind": "ising", "n": 3, "couplings": [[0, 1, 0.5], [1, 2, -1.0]]}

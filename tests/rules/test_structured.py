@@ -16,8 +16,8 @@ from certify.solvers import mean_field, structured
 from certify.solvers.structured.ascent import LawAscent
 from certify.solvers.structured.planning import LawPlanner, LawStyle
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 MODELS = ising_models(max_spins=8) | factor_models(max_variables=6)
 SEEDS = st.integers(0, 2**32)

@@ -13,8 +13,8 @@ from certify.kernel.budget import Budget
 from certify.rules.sdp import Sdp
 from certify.solvers import exact, first
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 PAIR = {"kind": "ising", "n": 2, "couplings": [[0, 1, 0.5]]}
 

@@ -11,8 +11,8 @@ from certify.kernel.budget import Budget
 from certify.solvers.estimates import logdet_means, sum_product
 from certify.solvers.relaxations import cuts, reference, spectral
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 
 def true_marginals(document):

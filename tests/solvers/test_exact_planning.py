@@ -24,8 +24,8 @@ from certify.solvers.exact.annealer import annealed
 from certify.solvers.exact.costs import Prices
 from certify.solvers.exact.trees import tree_of_order
 from certify.testing.strategies import factor_models, ising_models
-from tests import oracle
-from tests.solving import solved
+from tests.support import oracle
+from tests.support.solving import solved
 
 PASSES = {"log_z": check, "marginals": marginals, "maximum": maximum}
 

@@ -7,9 +7,9 @@ import pytest
 
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import Bounds
-from tests import stored
-from tests.forgery import forged, judged, pushed
-from tests.verdicts import gaps
+from tests.support import stored
+from tests.support.forgery import forged, judged, pushed
+from tests.support.verdicts import gaps
 
 PATHS = stored.files("accepted")
 

@@ -29,8 +29,8 @@ from certify.kernel.questions.maximum import maximum
 from certify.kernel.questions.tail import Tail
 from certify.kernel.tables import chain
 from certify.rules.boundary import Boundary
-from tests import stored
-from tests.demands import a_reduction_beyond_any_machine, a_wide_mini_bucket
+from tests.support import stored
+from tests.support.demands import a_reduction_beyond_any_machine, a_wide_mini_bucket
 
 NONE = np.empty(0, np.int64)
 

@@ -6,7 +6,7 @@ import pytest
 
 import certify
 from certify.errors import TooLarge
-from tests.demands import DEMANDS, complete, exact, log_z, loose, nested, written
+from tests.support.demands import DEMANDS, complete, exact, log_z, loose, nested, written
 
 HUGE_FILES = {"too many bytes", "many empty lists", "many numbers", "many pairs"}
 

@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 import certify
-from tests import stored
+from tests.support import stored
 
 FOLDER = stored.FOLDER / "released"
 INTERVALS = stored.recorded("released")

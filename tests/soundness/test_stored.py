@@ -11,15 +11,15 @@ import pytest
 
 from certify import rules
 from certify.kernel import questions as statements
-from tests import stored
-from tests.forgery import places
-from tests.verdicts import gaps
+from tests.support import stored
+from tests.support.forgery import places
+from tests.support.verdicts import gaps
 
 ROUNDING = 1e-10
 WITHOUT_PROOF = {"grid.trivial", "potts.trivial", "formula.count-above"}
 REPORT = """
 import json, numba, threadpoolctl
-from tests import stored
+from tests.support import stored
 answers = stored.answers()
 libraries = [found for found in threadpoolctl.threadpool_info() if found["internal_api"] == "openblas"]
 print(json.dumps([answers, libraries, numba.config.DISABLE_JIT]))

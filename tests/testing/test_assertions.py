@@ -11,7 +11,7 @@ from certify import testing
 from certify.kernel.budget import Budget
 from certify.kernel.questions.marginals import Marginals
 from certify.solvers.estimates import sum_product
-from tests.machines import run_pretended
+from tests.support.machines import run_pretended
 
 FERROMAGNET = certify.load(certify.generate("grid", 4, law="constant", coupling=0.4, field=0.1))
 

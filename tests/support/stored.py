@@ -13,7 +13,7 @@ from certify.certificate import Certificate
 from certify.errors import InputError, Rejected
 from certify.kernel.budget import Budget
 
-FOLDER = Path(__file__).with_name("certificates")
+FOLDER = Path(__file__).parents[1] / "certificates"
 
 
 def files(kind):

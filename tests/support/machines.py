@@ -73,7 +73,8 @@ class PretendedMachine(Machine):
 def run_pretended(script):
     """What a script prints in a process of its own, for one whose time limits a test cannot choose."""
     program = (
-        "import runpy, certify.machine, tests.machines; certify.machine._here = tests.machines.PretendedMachine();"
+        "import runpy, certify.machine, tests.support.machines;"
+        "certify.machine._here = tests.support.machines.PretendedMachine();"
         f"runpy.run_path({str(script)!r}, run_name='__main__')"
     )
-    return subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parents[1], encoding="utf-8")
+    return subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parents[2], encoding="utf-8")

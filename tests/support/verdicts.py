@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 from flint import arb
 
-from tests import oracle
 from tests.queries.truth import total, weights_given
+from tests.support import oracle
 
 NOTHING = arb("-inf")
 

@@ -6,7 +6,7 @@ import certify
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
 from certify.solvers.ledger import Ledger
-from tests import oracle
+from tests.support import oracle
 
 _tallies = []
 

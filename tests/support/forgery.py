@@ -7,8 +7,8 @@ from functools import cache
 
 from certify.errors import InputError, Rejected
 from certify.kernel.budget import Budget
-from tests import stored
-from tests.verdicts import gaps
+from tests.support import stored
+from tests.support.verdicts import gaps
 
 WHOLE_NUMBERS = (0, 1, -1, 2, -2, 3, 7, 13, 26, 41, 63, 64, 512, 1000, 2**31, 2**32 + 1, 2**44, 2**62, -(2**62))
 WHOLE_NUMBERS += (2**63 - 1, -(2**63), 2**63, 2**64 - 1, 2**64, 10**30)
