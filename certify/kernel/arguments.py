@@ -10,12 +10,19 @@ WHOLE = 2**44
 """Probabilities are written as whole numbers of shares, so that they add up to 1 exactly."""
 
 
+def _require_plain(array: np.ndarray, name: str) -> None:
+    """A subclass can hide entries from a test and show them to the arithmetic, as a masked array does."""
+    require(type(array) is np.ndarray, f"`{name}` must be a plain array")
+
+
 def require_length(array: np.ndarray, length: int, name: str) -> None:
+    _require_plain(array, name)
     require(array.shape == (length,), f"`{name}` has {array.size} entries where the model needs {length}")
 
 
 def require_distinct(indices: Ints, n: int, name: str) -> None:
     """Distinct numbers from 0 to n − 1. With `require_length` that makes a permutation."""
+    _require_plain(indices, name)
     in_range = indices.ndim == 1 and indices.dtype == np.int64 and np.all((indices >= 0) & (indices < n))
     require(in_range and np.all(np.diff(np.sort(indices)) > 0), f"`{name}` must hold distinct numbers below {n}")
 

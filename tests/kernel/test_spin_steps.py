@@ -109,6 +109,20 @@ def test_any_arguments_are_rejected_or_give_the_truth(document, random, size, ho
         assert oracle.contains(root.bounds, oracle.log_z(document)), take
 
 
+@pytest.mark.parametrize(
+    ("take", "arguments"),
+    [
+        (add_polynomials, (np.array([0]), np.zeros(1), 1, np.arange(2), np.ma.masked_less([-9.0, -9, 0, 0], 0))),
+        (gaussian_signs, (np.ma.array([0, 1, 1], mask=[0, 0, 1]), np.ones(3), np.zeros(3))),
+        (summed_layer, (np.full(4, WHOLE // 2), np.ma.array([0], mask=[0]), 1.0, 3)),
+        (product_law, (np.ma.array(np.full(6, WHOLE // 2)),)),
+    ],
+)
+def test_a_mask_hides_nothing_from_the_checks(take, arguments):
+    with pytest.raises(Rejected, match=r"plain array|must not be negative"):
+        take(Goal(PATH, Budget()), *arguments)
+
+
 def test_the_undamaged_arguments_are_accepted():
     model = Ising.of_terms(3, PATH.pairs, PATH.couplings)
     for take, *arguments in calls(model, np.random.default_rng(0), 1.0):

@@ -8,7 +8,7 @@ import numpy as np
 
 from certify.arrays import Floats
 from certify.errors import require
-from certify.kernel.arguments import require_length
+from certify.kernel.arguments import reals
 from certify.kernel.arithmetic.floats import magnitude
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.bounds import ZERO, Bounds
@@ -31,12 +31,12 @@ def blend(goal: Goal, share: float, shift: Floats, prove: Callable[[int, Goal], 
 
 def ends_of(model: Model, share: float, shift: Floats) -> tuple[Model, Model]:
     """Their slack is for this step alone. A shift is laid out like the couplings and fields, or the tables."""
-    return _moved(model, (1 - Interval.of(share)) * shift), _moved(model, Interval.of(-share) * shift)
-
-
-def _moved(model: Model, change: Interval) -> Model:
     terms = np.concatenate((model.couplings, model.fields)) if isinstance(model, Ising) else model.values
-    require_length(change.lo, len(terms), "shift")
+    shift = reals(shift, terms.shape, "shift")
+    return _moved(model, terms, (1 - Interval.of(share)) * shift), _moved(model, terms, Interval.of(-share) * shift)
+
+
+def _moved(model: Model, terms: Floats, change: Interval) -> Model:
     finite = terms > -np.inf
     moved = change + np.where(finite, terms, 0.0)
     terms, slack = np.where(finite, moved.mid, -np.inf), magnitude(moved.radius)

@@ -7,7 +7,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.errors import require
-from certify.kernel.arguments import indices
+from certify.kernel.arguments import indices, reals
 from certify.kernel.arithmetic.floats import magnitude, sum_up
 from certify.kernel.arithmetic.intervals import Interval, product
 from certify.kernel.budget import Budget
@@ -49,6 +49,7 @@ def _squares(monomials: Ints, polynomials: Floats, n: int, budget: Budget) -> tu
     """The monomials and coefficients of Σ p(x)²."""
     monomials = indices(monomials, 2**n, "monomials").ravel()
     require((count := len(monomials)) > 0, "`monomials` is out of range")
+    polynomials = reals(polynomials, np.shape(polynomials), "polynomials")
     require(polynomials.size % count == 0, "each polynomial needs a coefficient for each monomial")
     budget.demand(memory=BYTES_PER_TERM * count**2, work=4.0 * count * polynomials.size)
     polynomials = polynomials.reshape(-1, count)
@@ -60,7 +61,7 @@ def _tables(size: int, subsets: Ints, tables: Floats, n: int, budget: Budget) ->
     require(1 <= size <= MAX_SUBSET, f"`size` must lie between 1 and {MAX_SUBSET}")
     count, states = len(subsets) // size, 2**size
     require((len(subsets), len(tables)) == (count * size, count * states), "`tables` does not fit")
-    subsets = indices(subsets, n, "subsets")
+    subsets, tables = indices(subsets, n, "subsets"), reals(tables, (count * states,), "tables")
     require(np.all(tables >= 0), "multipliers must not be negative")
     budget.demand(memory=BYTES_PER_TERM * count * states + 32.0 * states**2, work=4.0 * count * states**2)
     monomials = monomials_within(subsets.reshape(count, size))

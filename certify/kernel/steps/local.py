@@ -46,10 +46,10 @@ def recouple(goal: Goal, tips: Ints, couplings: Floats, centres: Ints, legs: Flo
     del claimed, found
 
     change = _differences(couplings, legs, goal.budget)
-    constants, slack = (change.hi, 0.0) if above else (change.mid, magnitude(change.radius))
+    constants, slack, gap = (change.hi, 0.0, ABOVE) if above else (change.mid, magnitude(change.radius), EQUAL)
     pairs = (np.cumsum(kept) - 1)[np.vstack((pairs[stays], _ascending(tips[a][new], tips[b][new])))]
     weights, constants = np.append(weights[stays], couplings[new]), np.append(constants, model.offset)
-    return goal._then(Ising.of_lifted(n - len(centres), pairs, weights, constants, slack), ABOVE if above else EQUAL)
+    return goal._then(Ising.of_lifted(n - len(centres), pairs, weights, constants, slack), gap)
 
 
 def _ascending(one: Ints, other: Ints) -> Ints:
