@@ -7,10 +7,12 @@ import pkgutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from certify import rules
 from certify.kernel import questions as statements
+from certify.kernel.goal import Goal
 from tests.support import stored
 from tests.support.forgery import places
 from tests.support.verdicts import gaps
@@ -56,6 +58,23 @@ def test_an_accepted_certificate_gives_its_recorded_answer_which_is_true(path):
     instance, statement, answer = stored.verified(path)
     assert gaps(stored.model_of(path), instance, statement, answer) is not None
     assert stored.agree(stored.numbers(answer), stored.recorded("answers").get(path.stem, []), ROUNDING)
+
+
+def test_no_rule_writes_to_the_model_of_a_goal(monkeypatch):
+    """The arrays are writable, and every later step would believe the change."""
+    first_seen = {}
+
+    def model(goal):
+        for array in list(vars(goal._model).values()):
+            if isinstance(array, np.ndarray) and id(array) not in first_seen:
+                first_seen[id(array)] = array, array.tobytes()
+        return goal._model
+
+    monkeypatch.setattr(Goal, "model", property(model))
+    for path in stored.files("accepted"):
+        stored.verified(path)
+    assert first_seen
+    assert all(array.tobytes() == before for array, before in first_seen.values())
 
 
 @each("rejected", "unreadable")
