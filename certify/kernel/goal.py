@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from certify.errors import InputError, Rejected
+from certify.errors import InputError, Rejected, require
 from certify.kernel.arithmetic.floats import require_ieee
 from certify.kernel.bounds import Bounds
 from certify.kernel.budget import Budget
@@ -32,13 +32,22 @@ class Goal:
     def __init__(self, model: Model, budget: Budget, log: Log | None = None) -> None:
         """A root. The steps that are taken are added to the `log`."""
         require_ieee()
-        self.budget = budget
-        self._model, self._log, self._gap = model, log, EQUAL
+        self._model, self._budget, self._log, self._gap = model, budget, log, EQUAL
         self._found = [Bounds()]  # shared with every goal that comes from this one
 
     @property
     def model(self) -> Model:
         return self._model
+
+    @property
+    def budget(self) -> Budget:
+        return self._budget
+
+    @budget.setter
+    def budget(self, budget: Budget) -> None:
+        """The executor's results are believed, so it stays the one that the root was given."""
+        require(budget.executor is self._budget.executor, "a rule must not change the executor")
+        self._budget = budget
 
     @property
     def bounds(self) -> Bounds:

@@ -1,6 +1,7 @@
 """The steps that take cases, change states and contract: with any arguments they reject, or keep the truth."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
@@ -134,6 +135,14 @@ def test_contract_demands_memory_whatever_the_rule_says():
     model = certify.load(certify.generate("sk", 16)).model
     with pytest.raises(TooLarge):
         solve(Goal(model, Budget(memory=32 * 2**16)))
+
+
+def test_a_rule_cannot_choose_who_adds_up_the_slices():
+    goal = Goal(FactorGraph.of_factors([2], [((0,), [0.0, 1.0])]), Budget())
+    with ThreadPoolExecutor(1) as executor, pytest.raises(Rejected, match="executor"):
+        goal.budget = replace(goal.budget, executor=executor)
+    goal.budget = goal.budget.deeper()
+    assert (goal.budget.depth, goal.budget.executor) == (1, None)
 
 
 def test_recode_charges_for_its_logarithms():

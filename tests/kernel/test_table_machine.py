@@ -17,8 +17,10 @@ from certify.kernel.model import FactorGraph, Ising
 from certify.kernel.steps.basic import trivial
 from certify.kernel.steps.boundary import sweep
 from certify.kernel.tables.instructions import FULL_WEIGHT as ONE
+from certify.kernel.tables.instructions import shift
 from certify.kernel.tables.machine import ADD, AVERAGE, DROP, LOAD, PEEL, SHIFT, SUM, eliminate, largest_energy
 from certify.kernel.tables.remainders import Retreat
+from certify.machine.jit import checked_kernel
 from certify.testing.strategies import factor_models, ising_models
 from tests.kernel.driver import drive_largest_energy, drive_machine, drive_sweep, tally
 from tests.kernel.pilot import REGISTERS, WORDS, Choices, Pilot, running
@@ -160,6 +162,20 @@ def test_a_failure_cannot_be_caught_and_ignored():
 
     with pytest.raises(Rejected, match="an instruction failed"):
         eliminate(Goal(MODEL, Budget()), 8, WORDS, work)
+
+
+@checked_kernel
+def shift_by(handle, scope, numbers):
+    shift(handle.pool, 0, 1, scope, numbers)
+    return 0
+
+
+def test_a_shift_cancels_whatever_type_its_numbers_have():
+    """Compiled code can hand over an unsigned number, whose negative wraps around."""
+    arguments, goal = (np.empty(0, np.int64), np.ones(1, np.uint64)), Goal(Ising.of_terms(1), Budget())
+    trivial(eliminate(goal, 2, WORDS, lambda machine: machine.call(shift_by, *arguments)))
+    assert oracle.contains(goal.bounds, arb(2).log())
+    assert goal.bounds.width < 1e-12
 
 
 FIELD = Ising.of_terms(1, sites=[0], fields=[1.0])

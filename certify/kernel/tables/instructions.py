@@ -79,7 +79,8 @@ def shift(pool: Pool, plus: int, minus: int, scope: Ints, numbers: Floats) -> No
     """Add any table, and its negative. A zero has no negative, and is refused as a +∞."""
     first, second = created(pool, plus, scope).entries, created(pool, minus, scope).entries
     for i in range(len(first)):
-        first[i], second[i] = numbers[i], -numbers[i]
+        first[i] = numbers[i]
+        second[i] = -first[i]  # as a double: the negative of an integer can wrap
     measure(pool, plus)
     measure(pool, minus)
 
