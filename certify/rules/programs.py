@@ -8,7 +8,7 @@ from certify.arrays import Floats, Ints, starts_of
 from certify.errors import require
 from certify.kernel.budget import Budget
 from certify.kernel.model import FactorGraph
-from certify.machine.jit import lean_inner, lean_kernel
+from certify.machine.jit import checked_inner, checked_kernel
 
 NONE = NO_LAW = -1
 MOST_BITS = 50
@@ -135,13 +135,13 @@ def _padded(array: np.ndarray, length: int, budget: Budget) -> np.ndarray:
     return array if len(array) == length else np.concatenate((array, np.full(length - len(array), NONE, array.dtype)))
 
 
-@lean_kernel
+@checked_kernel
 def _stack(tables: Ints, firsts: Ints, buckets: Ints, below: Ints) -> None:
     for table in tables:
         below[table], buckets[firsts[table]] = buckets[firsts[table]], table
 
 
-@lean_kernel
+@checked_kernel
 def _add_steps(draft: Draft, v: int, last: int, new: int) -> tuple[int, int]:
     """Go on from variable v and table `new` while there is room. Returns the next two, or NONE for too wide a table."""
     scopes, starts, removed, users, below, alike, _, laws, buckets, hashed = draft
@@ -188,7 +188,7 @@ def _add_steps(draft: Draft, v: int, last: int, new: int) -> tuple[int, int]:
     return v, new
 
 
-@lean_inner
+@checked_inner
 def _with_scope(scope: Ints, v: int, output: int, scopes: Ints, starts: Ints, removed: Ints, alike: Ints) -> int:
     """The output of variable v with this scope, among `output` and those before it with the same hash; or NONE."""
     while output != NONE and removed[output] == v:

@@ -9,7 +9,7 @@ from certify.kernel.goal import Goal
 from certify.kernel.model import FactorGraph
 from certify.kernel.tables.instructions import FULL_WEIGHT
 from certify.kernel.tables.machine import ADD, AVERAGE, HEADER, LOAD, SUM, TableMachine, eliminate
-from certify.machine.jit import lean_inner, lean_kernel
+from certify.machine.jit import checked_inner, checked_kernel
 from certify.rules.code import words_for
 from certify.rules.programs import NO_LAW, Program, bytes_of
 
@@ -62,7 +62,7 @@ def _words(p: Program, turns: Ints, factors: int) -> int:
     )
 
 
-@lean_kernel
+@checked_kernel
 def _write(p: Program, turns: Ints, factors: int, code: Ints) -> int:
     """The instructions for some variables, and their length. Their laws follow a 1, which is that of a single state."""
     at, place, law_count = 0, 1, (p.first_output - factors) // 2
@@ -103,13 +103,13 @@ def _write(p: Program, turns: Ints, factors: int, code: Ints) -> int:
     return at
 
 
-@lean_inner
+@checked_inner
 def _header(code: Ints, at: int, kind: int, a: int, b: int, c: int, firsts: int, seconds: int) -> int:
     code[at], code[at + 1], code[at + 2], code[at + 3], code[at + 4], code[at + 5] = kind, a, b, c, firsts, seconds
     return at + HEADER
 
 
-@lean_inner
+@checked_inner
 def _items(code: Ints, at: int, items: Ints, omitted: int) -> int:
     for item in items:
         if item != omitted:

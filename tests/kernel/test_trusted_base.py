@@ -81,3 +81,14 @@ def test_no_rule_looks_inside_a_table_machine():
     ours = [node for node in parts if ast.unparse(node.value) in ("machine", "machine.pool", "pool")]
     assert "pool" in {node.attr for node in ours}
     assert [ast.unparse(node) for node in ours if node.attr in private] == []
+
+
+def test_compiled_code_in_the_kernel_and_the_rules_checks_its_indices():
+    """A wild index in a rule could overwrite the kernel's memory. Inlined code follows its caller."""
+    files = [*KERNEL.rglob("*.py"), *KERNEL.with_name("rules").rglob("*.py")]
+    files.remove(KERNEL / "arithmetic/compiled.py")  # it has no arrays
+    functions = [node for file in files for node in nodes(file) if isinstance(node, ast.FunctionDef)]
+    decorators = {ast.unparse(decorator) for function in functions for decorator in function.decorator_list}
+    compilers = {name for name in decorators if "kernel" in name or "inner" in name}
+    assert "checked_kernel" in compilers
+    assert [name for name in compilers if not (name.startswith("checked_") or "boundscheck=True" in name)] == []

@@ -7,6 +7,7 @@ of the cursor's own slot is left out.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -97,7 +98,7 @@ class Walker(NamedTuple):
         return Interval(joint.lo.ravel(), joint.hi.ravel())
 
 
-@kernel
+@partial(kernel, boundscheck=True)
 def _some_laws(w: Walker, variables: Ints, cutoffs: Floats, starts: Ints, lo: Floats, hi: Floats) -> int:
     """Returns how many of the variables it did before it was time to look at the clock."""
     spent = 0
@@ -110,7 +111,7 @@ def _some_laws(w: Walker, variables: Ints, cutoffs: Floats, starts: Ints, lo: Fl
     return len(variables)
 
 
-@inner
+@partial(inner, boundscheck=True)
 def _law(w: Walker, v: int, depth: int, cutoff: float, fuel: int) -> int:
     """Put bounds on the law of the free variable v in room[depth, :2]. Returns the fuel that is left."""
     variables, tables, scopes, weights, room, entries = w

@@ -4,7 +4,7 @@ import numpy as np
 
 from certify.kernel.tables.machine import DROP, Handle
 from certify.kernel.tables.pool import entry_of, variable_of, width_of
-from certify.machine.jit import inlined, lean_inner
+from certify.machine.jit import checked_inner, inlined
 from certify.rules.peeling.desk import Desk, added, apply
 
 SPARE = 1
@@ -17,7 +17,7 @@ KEPT = np.inf
 """The influence of a spin once it is chosen."""
 
 
-@lean_inner
+@checked_inner
 def survey(machine: Handle, desk: Desk, count: int) -> int:
     """List the later spins, each with the mean change that its flip makes to the first spin's log odds, on a sample."""
     pool, listed = machine.pool, 0
@@ -40,7 +40,7 @@ def survey(machine: Handle, desk: Desk, count: int) -> int:
     return listed
 
 
-@lean_inner
+@checked_inner
 def choose_kept(desk: Desk, listed: int, most: int, price: float) -> int:
     """Keep the most influential spins, while each is worth the entries that it adds. Returns how many."""
     for kept in range(most):
@@ -54,7 +54,7 @@ def choose_kept(desk: Desk, listed: int, most: int, price: float) -> int:
     return most
 
 
-@lean_inner
+@checked_inner
 def unite(machine: Handle, desk: Desk, a: int, b: int) -> int:
     """Write the spins of two tables into the desk's scope, and return how many there are."""
     pool, i, j, width = machine.pool, 0, 0, 0
@@ -67,7 +67,7 @@ def unite(machine: Handle, desk: Desk, a: int, b: int) -> int:
     return width
 
 
-@lean_inner
+@checked_inner
 def closest_pair(machine: Handle, desk: Desk, last: int) -> int:
     """Move a smallest table to the end of the list, and find the one with which it has the fewest spins in all."""
     tables, first = desk.tables, last - CANDIDATES if last > CANDIDATES else 0
@@ -93,7 +93,7 @@ def thin(machine: Handle, desk: Desk, table: int, forced: int, side: int) -> Non
             desk.holders[spin] -= 1
 
 
-@lean_inner
+@checked_inner
 def hold(machine: Handle, desk: Desk, table: int, change: int) -> None:
     for place in range(1, width_of(machine.pool, table)):
         desk.holders[variable_of(machine.pool, table, place)] += change

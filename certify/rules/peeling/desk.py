@@ -7,7 +7,7 @@ import numpy as np
 from certify.arrays import Floats, Ints
 from certify.errors import TooLarge
 from certify.kernel.tables.machine import ADD, Handle, perform
-from certify.machine.jit import inlined, lean_inner
+from certify.machine.jit import checked_inner, inlined
 
 NONE = 0
 """The end of a list of registers. Register 0 is never used."""
@@ -42,7 +42,7 @@ def new_desk(order: Ints, registers: int) -> Desk:
     return Desk(ranks, buckets, links, tallies, constants, tables, spins, np.zeros(n), holders, scope, operands)
 
 
-@lean_inner
+@checked_inner
 def claim(desk: Desk) -> int:
     """An empty register."""
     table = desk.tallies[FREE]

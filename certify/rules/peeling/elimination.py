@@ -12,7 +12,7 @@ from certify.kernel.model import FactorGraph
 from certify.kernel.tables.instructions import FULL_WEIGHT
 from certify.kernel.tables.machine import BATCH, BYTES_A_REGISTER, LOAD, PEEL, SUM, Handle, TableMachine, perform
 from certify.kernel.tables.pool import variable_of, width_of, work_of
-from certify.machine.jit import inlined, lean_kernel
+from certify.machine.jit import checked_kernel, inlined
 from certify.rules.peeling.bucket import SPARE, bound_sum, choose_kept, survey
 from certify.rules.peeling.desk import CONSTANTS, DONE, ENTRIES, FRESH, NONE, Desk, added, apply, claim, new_desk
 
@@ -84,7 +84,7 @@ def sum_out(machine: Handle, desk: Desk, spin: int, choices: Choices) -> None:
     peel(machine, desk, total, choices.anchors)
 
 
-@lean_kernel
+@checked_kernel
 def advance(machine: Handle, desk: Desk, choices: Choices, stop: int) -> int:
     """Eliminate spins until `stop` are done, or until it is time to look at the clock. Returns how many are done."""
     pause = work_of(machine.pool) + BATCH
@@ -154,7 +154,7 @@ class Elimination:
         _refile(its.buckets, its.links, mine.buckets, mine.links)
 
 
-@lean_kernel
+@checked_kernel
 def _refile(buckets: Ints, links: Ints, new_buckets: Ints, new_links: Ints) -> None:
     """Copy each bucket, last table first. The order decides which tables are paired, and so what a witness proves."""
     for spin in range(len(buckets)):
