@@ -48,7 +48,9 @@ class MiniBucket(FactorRule, frozen=True, tag="mini-bucket"):
         require(side != 0, "the weights of a variable must add up to 1, or be one 1 and negative numbers")
         turns = np.empty_like(due)
         turns[np.argsort(2 * due + (shares > 0), kind="stable")] = np.arange(len(due))
-        trivial(eliminate(goal, *job_of(model, regions, shifts, turns, shares, side, goal.budget)))
+        exact_but_for_new_roots = len(weights) > len(proper) and np.all(weights == 1)
+        for way in (1, -1) if exact_but_for_new_roots else (side,):
+            trivial(eliminate(goal, *job_of(model, regions, shifts, turns, shares, way, goal.budget)))
 
     def maxima(self, model: FactorGraph, budget: Budget) -> "Job":
         """For `largest_energy`: every region takes the maximum over its head."""

@@ -4,12 +4,14 @@
 """
 
 import ast
+import re
 from functools import cache
 from graphlib import TopologicalSorter
 
 import pytest
 
 from benchmarks.trusted_lines import PACKAGE, groups
+from certify.kernel.model import FactorGraph, Ising
 from certify.kernel.tables.machine import Handle
 from certify.kernel.tables.pool import Pool
 
@@ -92,3 +94,13 @@ def test_compiled_code_in_the_kernel_and_the_rules_checks_its_indices():
     compilers = {name for name in decorators if "kernel" in name or "inner" in name}
     assert "checked_kernel" in compilers
     assert [name for name in compilers if not (name.startswith("checked_") or "boundscheck=True" in name)] == []
+
+
+def test_nothing_scatters_into_an_array_of_a_model():
+    """A ufunc's `at` ignores that an array is read-only. This goes by the names of the model's attributes."""
+    names = {name for form in (Ising, FactorGraph) for name in (*dir(form), *form.__dataclass_fields__)}
+    calls = [node for file in OUTSIDE for node in nodes(file) if isinstance(node, ast.Call)]
+    targets = [call.args[0] for call in calls if re.fullmatch(r"np\.\w+\.at", ast.unparse(call.func))]
+    parts = [part for target in targets for part in ast.walk(target) if isinstance(part, ast.Attribute)]
+    assert targets
+    assert [ast.unparse(part) for part in parts if part.attr in names] == []

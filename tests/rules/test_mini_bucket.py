@@ -171,6 +171,14 @@ def test_a_message_may_go_to_a_region_of_an_earlier_variable(sign, corner):
     assert (bounds.upper if sign > 0 else bounds.lower) == pytest.approx(float(truth), abs=1e-10)
 
 
+def test_a_message_that_is_sent_ahead_keeps_both_sides_of_an_exact_witness():
+    document = {"kind": "ising", "n": 3, "couplings": [[0, 2, 0.5], [1, 2, -1.5]]}
+    regions = Regions(ints(2, 2, 1), ints(1, 2, 0, 2, 2), ints(1, 1, 1), ints(1, 2, -1), ints(1, 0), *[ints()] * 4)
+    bounds = check(certify.load(document).model, MiniBucket(ints(0, 1, 2), regions, np.ones(3), np.empty(0)), Budget())
+    assert oracle.contains(bounds, oracle.log_z(document))
+    assert bounds.width < 1e-12
+
+
 def test_weights_for_the_peak_prove_nothing_about_log_z():
     model, proof = tuned(GRID, 32)
     with pytest.raises(Rejected, match="add up"):
