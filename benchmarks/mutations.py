@@ -9,6 +9,8 @@ CHARGE = re.compile(
     r"(\w+_)?(slack|error|radius|defect|doubt|tail|miss|charge|distance|underflow|roundings)|in_sums|in_logs"
     r"|UNIT|TINY|PAD|FLOOR|\w+_(ERROR|DOUBT|ROUNDINGS)"
 )
+CHECK = re.compile(r"_?require\w*|check_all|check_model|refuse_unsupported")
+REFUSAL = re.compile(r"raise (Rejected|TooLarge|Unchecked|InputError|expected|\w+\.ends_early)")
 CHARGING = re.compile(r"gamma|\w+_(error|defect|slack)")
 OTHER_END = {"lo": "hi", "hi": "lo", "lower": "upper", "upper": "lower", "a": "b", "b": "a"}
 
@@ -18,7 +20,8 @@ class Mutant:
     file: str
     name: str  # it has no line number, so that it outlasts edits elsewhere
     kind: str
-    lines: range | None  # None outside functions
+    lines: range
+    in_function: bool
     source: bytes
 
 
@@ -29,10 +32,14 @@ def _last_name(node):
 def _changes(node):
     """Each (kind, text to put in the node's place)."""
     text = ast.unparse
-    if isinstance(node, ast.Expr) and re.match(r"(self\.)?_?require", text(node)):
-        yield "check removed", "pass"
+    called = _last_name(node.value.func) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else ""
+    skipped = "if False: {}".format  # unlike `pass`, it leaves a closure its variables
+    if CHECK.fullmatch(called) or (isinstance(node, ast.Raise) and REFUSAL.match(text(node))):
+        yield "check removed", skipped(text(node))
+    elif called == "charge":
+        yield "charge deleted", skipped(text(node))
     elif isinstance(node, ast.AugAssign) and (CHARGE.fullmatch(text(node.target)) or "ERROR" in text(node.target)):
-        yield "charge deleted", "pass"
+        yield "charge deleted", skipped(text(node))
     elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
         if CHARGE.fullmatch(_last_name(node)):
             yield "charge deleted", f"(0 * {text(node)})"
@@ -82,10 +89,13 @@ def mutants_of(file, source):
             name = f"{file} {function or 'top'}: {kind}: {ast.unparse(node)[:70].strip()}"
             seen[name] += 1
             start, end = starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset
+            padding = "\n" * (node.end_lineno - node.lineno)  # every line keeps its number
+            padded = replacement + padding if isinstance(node, ast.stmt) else f"({replacement}{padding})"
             yield Mutant(
                 file,
                 name if seen[name] == 1 else f"{name} #{seen[name]}",
                 kind,
-                range(node.lineno, node.end_lineno + 1) if function else None,
-                source[:start] + replacement.encode() + source[end:],
+                range(node.lineno, node.end_lineno + 1),
+                bool(function),
+                source[:start] + padded.encode() + source[end:],
             )
