@@ -20,6 +20,7 @@ from certify.kernel.bounds import ZERO, Bounds
 from certify.kernel.budget import Budget
 from certify.kernel.contraction import slices, tensors
 from certify.kernel.model import FactorGraph, Ising, terms
+from certify.kernel.model.problem import Problem
 from certify.kernel.proof import check
 from certify.kernel.questions import backward
 from certify.kernel.questions.likelihood import Likelihood
@@ -203,3 +204,16 @@ def test_scalar_ends():
         low, high = scalar.to_floats(scalar.hull(centre - Fraction(1, 2**100), centre + Fraction(1, 2**100)))
         assert low < centre < high
     assert scalar._series(scalar.hull(0, 2.0**-200), lambda k: (1, k)).b > 1
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"beta": math.nan}, "must be finite"),
+        ({"evidence": {-1: 0}}, "variables are 0 to 1"),
+        ({"evidence": {0: 2}}, "states are 0 to 1"),
+    ],
+)
+def test_a_problem_checks_its_own_beta_and_evidence(options, reason):
+    with pytest.raises(InputError, match=reason):
+        Problem(Ising.of_terms(2), **options)
