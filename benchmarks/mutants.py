@@ -33,7 +33,7 @@ from benchmarks.mutations import mutants_of
 ROOT = Path(__file__).parents[1]
 SOURCE = f"{ROOT / 'certify'}{os.sep}"
 TRUSTED = ("kernel", "formats")
-TESTS = ("kernel", "arithmetic", "model", "formats", "soundness", "queries", "papers", "rules")
+TESTS = ("kernel", "arithmetic", "model", "formats", "soundness", "queries", "papers", "rules", "cli")
 STORED = "test_stored.py"
 HUNG = 3
 """A test has hung if it takes so many more CPU seconds than twice what it took with no fault planted."""
@@ -178,10 +178,14 @@ class Campaign:
         return last
 
 
+def harmless_names():
+    listed = tomllib.loads(Path(__file__).with_name("mutants_harmless.toml").read_text(encoding="utf-8"))
+    return {name for group in listed["harmless"] for name in group["mutants"]}
+
+
 def report(mutants, killers):
     """Print the table, and return how many survivors have no explanation."""
-    listed = tomllib.loads(Path(__file__).with_name("mutants_harmless.toml").read_text(encoding="utf-8"))
-    harmless = {name for group in listed["harmless"] for name in group["mutants"]}
+    harmless = harmless_names()
     columns = stored, other, excused, unexplained = (
         "killed by a stored certificate",
         "by other tests",

@@ -33,12 +33,11 @@ def _changes(node):
     """Each (kind, text to put in the node's place)."""
     text = ast.unparse
     called = _last_name(node.value.func) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else ""
+    increased = text(node.target) if isinstance(node, ast.AugAssign) else ""
     skipped = "if False: {}".format  # unlike `pass`, it leaves a closure its variables
     if CHECK.fullmatch(called) or (isinstance(node, ast.Raise) and REFUSAL.match(text(node))):
         yield "check removed", skipped(text(node))
-    elif called == "charge":
-        yield "charge deleted", skipped(text(node))
-    elif isinstance(node, ast.AugAssign) and (CHARGE.fullmatch(text(node.target)) or "ERROR" in text(node.target)):
+    elif called == "charge" or CHARGE.fullmatch(increased) or "ERROR" in increased:
         yield "charge deleted", skipped(text(node))
     elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
         if CHARGE.fullmatch(_last_name(node)):

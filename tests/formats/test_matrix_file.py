@@ -8,7 +8,7 @@ import pytest
 
 from certify.errors import InputError
 from certify.formats import source
-from certify.formats.matrix_file import read_matrix
+from certify.formats.matrix_file import as_matrix, read_matrix
 
 
 def npy(array):
@@ -33,3 +33,17 @@ def test_entries_of_no_size_are_counted_too(write):
     np.lib.format.write_array_header_1_0(stream, {"descr": "|V0", "fortran_order": False, "shape": (10**5, 10**5)})
     with pytest.raises(InputError, match="more entries than the limit"):
         read_matrix(write("table.npy", stream.getvalue()))
+
+
+@pytest.mark.parametrize(
+    ("table", "reason"),
+    [
+        ([[1, 2], [3]], "same length"),
+        ([[[1]]], "rows and columns"),
+        ([[1, "2"]], "not an ordinary real number"),
+        ([[1, float("inf")]], "not a finite number"),
+    ],
+)
+def test_a_bad_table_in_memory_is_refused(table, reason):
+    with pytest.raises(InputError, match=reason):
+        as_matrix(table)

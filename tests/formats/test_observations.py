@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import certify
-from certify.formats.observations import read_states
+from certify.errors import InputError
+from certify.formats.observations import read_states, read_vector
 
 PAIR = {"kind": "ising", "n": 2, "couplings": [[0, 1, 2]]}
 
@@ -36,3 +37,26 @@ def test_a_first_row_that_may_be_pandas_header_needs_an_option(write, cli, comma
 @pytest.mark.parametrize("text", ["0,1\n", "1,0\n0,1\n", "0,0\n0,1\n", "0.0,1.0\n1,1\n", "0, 1\n1, 1\n", "-1,1\n1,1\n"])
 def test_other_first_rows_are_data(write, text):
     assert len(read_states(write("a.csv", text), certify.load(PAIR))) == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "reason"),
+    [
+        ("1,1\n1\n", {}, "line 2: it has 1 values, but the first row has 2"),
+        ("1,up\n", {}, "'up' is not a number"),
+        ("-1,0\n", {}, "both -1 and 0 occur"),
+        ("1,2\n", {}, "row 1, column 2"),
+        ("1\n", {}, "1 columns for 2 variables"),
+        ("1,1\n", {"columns": [0]}, "2 columns, but 1 variables are named"),
+        ("1,1\n", {"columns": [0, 0]}, "named twice"),
+        ("\n", {}, "there are no rows"),
+    ],
+)
+def test_bad_rows_are_refused(write, text, options, reason):
+    with pytest.raises(InputError, match=reason):
+        read_states(write("a.csv", text), certify.load(PAIR), **options)
+
+
+def test_a_vector_is_one_row_or_one_column(write):
+    with pytest.raises(InputError, match="one row or one column of weights"):
+        read_vector(write("a.csv", "1,2\n3,4\n"), "weights")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from flint import arb
 
+from certify.errors import Rejected
 from certify.kernel.arithmetic import floats
 from certify.kernel.arithmetic.intervals import Interval, product
 from certify.kernel.bounds import ZERO, Bounds
@@ -17,22 +18,28 @@ from certify.kernel.contraction.network import Network
 from certify.kernel.contraction.tensors import Tensor
 from certify.kernel.goal import ABOVE, Goal
 from certify.kernel.model import FactorGraph, Ising
+from certify.kernel.model.penalties import Enclosure, Pruned
 from certify.kernel.model.problem import Problem
+from certify.kernel.paper_steps.convexity import ends_of
+from certify.kernel.proof import check_all
 from certify.kernel.questions import backward
 from certify.kernel.questions.lone import lone_laws
-from certify.kernel.questions.map import log_weight
+from certify.kernel.questions.map import log_weight, sharpened
 from certify.kernel.questions.marginals import shares
 from certify.kernel.questions.maximum import maximum
 from certify.kernel.questions.observations import HIDDEN, log_weights, rough_log_weights
 from certify.kernel.questions.tail import Tail
 from certify.kernel.steps.basic import mean_of_tables
+from certify.kernel.steps.local import MOST_TIPS, recouple
 from certify.kernel.steps.symmetry import count, mirror
-from tests import stored
+from certify.kernel.tables.chain import Chain
+from tests.support import stored
 
 HUGE = 2.0**60
 SPINS = Ising.of_terms(2, [(0, 1)], [0.5], slack=1.0)
 TABLES = FactorGraph.of_factors([3, 2], [((0, 1), np.arange(6.0))], slack=1.0)
 FIRST = np.array([0])
+SWEEP = stored.FOLDER / "accepted" / "grid.boundary.json"
 
 
 def holds(interval, value):
@@ -178,3 +185,45 @@ def test_observed_spins_whose_pull_loses_a_term(sign):
     model = Ising.of_terms(4, [(0, 1), (0, 2), (0, 3)], sign * np.array([HUGE, 100.0, -HUGE]))
     bounds = log_weights(model, np.array([[HIDDEN, 1, 1, 1]]))
     assert bounds.lower <= 100 <= bounds.upper
+
+
+def test_whole_steps_allow_for_the_slack():
+    """The energies are ±5, each give or take 1. One state may be known to weigh −5 while the other weighs 6."""
+    assert sharpened(Ising.of_terms(2, [(0, 1)], [5.0], slack=1.0), Bounds(-5.0, -5.0), 10.0) >= 6
+
+
+@pytest.mark.parametrize("model", [SPINS, TABLES], ids=["spins", "tables"])
+def test_the_ends_of_a_blend_charge_their_rounding(model):
+    shift = np.full(3 if model is SPINS else 6, HUGE)
+    assert all(end.slack >= 0.5 for end in ends_of(replace(model, slack=0.0), 0.5, shift))
+
+
+def test_an_enclosure_passes_on_its_slack_and_its_widths():
+    layout = FactorGraph.of_factors([2], [((0,), [0.0, -3.0])])
+    entries, level = Interval(np.array([0.0, -5.0]), np.array([0.0, -1.0])), Interval.around(0.0, 100.0)
+    kept = (enclosure := Enclosure(layout, entries, level, 10.0)).above(-2.0)
+    assert kept.values[1] == -3  # it may be above the floor
+    assert kept.slack >= 12
+    assert Pruned(kept, kept, level).lifted(kept).slack >= 112
+    assert enclosure._depth(np.array([1])) >= 5 + 2 * 10 + math.log(2)
+
+
+def test_a_sweep_charges_its_distances_to_both_bounds(monkeypatch):
+    (instance, statement, fine), rescale = stored.verified(SWEEP), Chain.rescale
+    monkeypatch.setattr(Chain, "rescale", lambda chain: rescale(chain) + 1e-4)
+    coarse = statement.check(instance, Budget())
+    assert coarse.lower < fine.lower - 1e-4
+    assert coarse.upper > fine.upper + 1e-4
+
+
+@pytest.mark.parametrize("tips", [np.array([1]), np.empty((0, 1), np.int64), np.ones((MOST_TIPS + 1, 1), np.int64)])
+def test_a_group_has_few_tips_and_at_least_one(tips):
+    with pytest.raises(Rejected, match="a group needs"):
+        recouple(Goal(SPINS, Budget()), tips, np.empty(0), FIRST[:0], np.empty(0), True)
+
+
+def test_printed_answers_are_a_step_wider_than_what_was_proved():
+    """So that their shortest decimals are bounds too."""
+    instance, statement, answer = stored.verified(SWEEP)
+    proved = check_all(instance.model, statement.proofs, Budget())
+    assert answer.lower < proved.lower <= proved.upper < answer.upper

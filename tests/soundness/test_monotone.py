@@ -9,7 +9,7 @@ from certify.arrays import Ragged
 from certify.kernel.arithmetic.intervals import Interval
 from certify.kernel.budget import Budget
 from certify.kernel.proof import check_all
-from tests import stored
+from tests.support import stored
 
 ACCEPTED = stored.files("accepted")
 ABOUT_LOG_Z = [path for path in ACCEPTED if '"about":"log-z"' in "".join(path.read_text(encoding="utf-8").split())]
