@@ -178,8 +178,8 @@ def test_the_relational_models_are_exact_and_below_their_published_values(corpus
         (Blend(1.5, np.zeros(5), [], []), "share"),
         (Blend(math.nan, np.zeros(5), [], []), "share"),
         (Blend(0.5, np.zeros(4), [], []), "entries"),
-        (Blend(0.5, np.full(5, np.nan), [], []), "out of range"),
-        (Blend(0.5, np.full(5, -np.inf), [], []), "out of range"),
+        (Blend(0.5, np.full(5, np.nan), [], []), "must be finite"),
+        (Blend(0.5, np.full(5, -np.inf), [], []), "must be finite"),
         (Counting(np.zeros(2, np.int64), []), "entries"),
     ],
 )
