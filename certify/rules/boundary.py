@@ -42,14 +42,14 @@ class Boundary(FactorRule, frozen=True, tag="boundary"):
             sweep(goal, backward, self.places[np.argsort(self.order)], self.basis)
 
     def schedule(self, graph: FactorGraph) -> tuple[FactorGraph, Ints, Ints]:
-        """The model renumbered in order, with the loans and their repayments; each table's step; each spin's last."""
+        """The model renumbered in order, with the shifts and their repayments; each table's step; each spin's last."""
         n = graph.n
         for name in ("order", "places", "fields", "couplings"):
             require_length(getattr(self, name), n, name)
         require_distinct(self.order, n, "order")
         require(1 <= self.bond <= LARGEST_BOND, f"`bond` must be between 1 and {LARGEST_BOND}")
         require(0 <= self.tolerance <= 1, "`tolerance` must be between 0 and 1")
-        require(np.all(np.isfinite(self.fields) & np.isfinite(self.couplings)), "the loans must be finite")
+        require(np.all(np.isfinite(self.fields) & np.isfinite(self.couplings)), "the shifts must be finite")
 
         scopes, last = np.argsort(self.order)[graph.scopes], np.arange(n)
         due = np.maximum.reduceat(scopes, graph.scope_starts[:-1])
@@ -59,12 +59,12 @@ class Boundary(FactorRule, frozen=True, tag="boundary"):
         arities = np.repeat([1, 2], [len(single), len(second)])
         spins = np.concatenate((single, np.column_stack((second - 1, second))), axis=None)
         tables = np.outer(self.fields[single], [-1, 1]), np.outer(self.couplings[second], [1, -1, -1, 1])
-        loans = np.concatenate(tables, axis=None)
+        shifts = np.concatenate(tables, axis=None)
         graph = replace(
             graph,
             arities=np.concatenate((graph.arities, arities, arities)),
             scopes=np.concatenate((scopes, spins, spins)),
-            values=np.concatenate((graph.values, loans, -loans)),
+            values=np.concatenate((graph.values, shifts, -shifts)),
         )
         due = np.concatenate((due, single, second, last[single], np.minimum(last[second - 1], last[second])))
         require(np.all(np.bincount(due, graph.largest_terms) <= LARGEST_STEP), "the tables of one step are too large")

@@ -21,7 +21,7 @@ from certify.rules.boundary import Boundary
 from certify.rules.peeling.retreat import retreat
 from certify.solvers import boundary
 from certify.solvers.boundary.layout import centre_sizes, layout_of
-from certify.solvers.boundary.loans import loans
+from certify.solvers.boundary.shifts import shifts
 from certify.solvers.ledger import Ledger
 from certify.solvers.orders import graph_of
 from certify.testing.strategies import factor_models, ising_models
@@ -40,7 +40,7 @@ def random_proof(model, seed):
 
 def planned(model, **changes):
     layout = layout_of(graph_of(model), bits_of(model.states))
-    proof = Boundary(layout.order, layout.places, *loans(model.as_factors, layout, Budget()), 64, 1e-13, 10)
+    proof = Boundary(layout.order, layout.places, *shifts(model.as_factors, layout, Budget()), 64, 1e-13, 10)
     return replace(proof, **changes)
 
 
@@ -110,7 +110,7 @@ def test_the_width_follows_the_tolerance_on_a_lattice(coupling):
         assert tolerance < bounds.width < 2000 * tolerance
 
 
-def test_loans_narrow_the_interval_at_strong_coupling():
+def test_shifts_narrow_the_interval_at_strong_coupling():
     model = grid(20, coupling=3.0)
     proof = planned(model, tolerance=0.0)
     without = replace(proof, fields=np.zeros(400), couplings=np.zeros(400))

@@ -16,7 +16,7 @@ from certify.rules.boundary import Boundary
 from certify.rules.incomplete import Incomplete
 from certify.solvers.boundary.bonds import SMALLEST_BOND, Bonds
 from certify.solvers.boundary.layout import Layout
-from certify.solvers.boundary.loans import loans
+from certify.solvers.boundary.shifts import shifts
 from certify.solvers.incomplete.ladder import Ladder
 from certify.solvers.ledger import EXACT_WIDTH, Ledger
 
@@ -95,7 +95,7 @@ class Sweeps:
     def _sweep_while_it_pays(self, budget: Budget) -> None:
         if self.excess > self.enough:
             self._climb(budget)
-        plain = Boundary(self.layout.order, self.layout.places, *loans(self.spins, self.layout, budget), 1, 0.0, 0)
+        plain = Boundary(self.layout.order, self.layout.places, *shifts(self.spins, self.layout, budget), 1, 0.0, 0)
         narrowest, least = math.inf, self.bonds.seconds(SMALLEST_BOND)
         if self.excess < self.hopeless:
             narrowest, least = self._sweep(plain, 1.0, max(FIRST_SWEEP * budget.remaining, least), budget)

@@ -18,7 +18,7 @@ from certify.solvers.boundary.layout import Layout
 KEPT = 6
 
 
-def loans(spins: FactorGraph, layout: Layout, budget: Budget) -> tuple[Floats, Floats]:
+def shifts(spins: FactorGraph, layout: Layout, budget: Budget) -> tuple[Floats, Floats]:
     fields, couplings = _effective(spins, layout.order, layout.layers, True, budget)
     later_fields, later_couplings = _effective(spins, layout.order[::-1], layout.layers[::-1], False, budget)
     return (later_fields[::-1] - fields) / 2, (later_couplings[::-1] - couplings)[:-1] / 2
