@@ -1,4 +1,4 @@
-"""An error that was charged once is carried to the end, and errors that real data seldom show are charged too."""
+"""Errors that are handed from one part of the kernel to the next, and errors and guards that real data seldom show."""
 
 import math
 from dataclasses import replace
@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from flint import arb
 
-from certify.errors import Rejected
+import certify
+from certify.errors import InputError, Rejected
+from certify.kernel.arguments import reals
 from certify.kernel.arithmetic import floats
 from certify.kernel.arithmetic.intervals import Interval, product
 from certify.kernel.bounds import ZERO, Bounds
@@ -21,17 +23,20 @@ from certify.kernel.model import FactorGraph, Ising
 from certify.kernel.model.penalties import Enclosure, Pruned
 from certify.kernel.model.problem import Problem
 from certify.kernel.paper_steps.convexity import ends_of
-from certify.kernel.proof import check_all
+from certify.kernel.proof import check, check_all
 from certify.kernel.questions import backward
 from certify.kernel.questions.lone import lone_laws
 from certify.kernel.questions.map import log_weight, sharpened
 from certify.kernel.questions.marginals import shares
 from certify.kernel.questions.maximum import maximum
 from certify.kernel.questions.observations import HIDDEN, log_weights, rough_log_weights
+from certify.kernel.questions.sweep import Sweep
 from certify.kernel.questions.tail import Tail
 from certify.kernel.steps.basic import mean_of_tables
 from certify.kernel.steps.local import MOST_TIPS, recouple
-from certify.kernel.steps.symmetry import count, mirror
+from certify.kernel.steps.squares import two_point_sums
+from certify.kernel.steps.states import recode
+from certify.kernel.steps.symmetry import _log_factorials, count, mirror
 from certify.kernel.tables.chain import Chain
 from tests.support import stored
 
@@ -122,10 +127,6 @@ def test_a_model_without_weight_says_nothing_about_a_larger_one():
     above = Goal(SPINS, Budget())._then(SPINS, ABOVE)
     above._close(ZERO)
     assert above.bounds == ZERO
-
-
-def test_a_mirror_charges_the_fields_that_it_adds_up():
-    assert mirror(Goal(replace(SPINS, offset=HUGE), Budget()), 0).model.slack >= math.log(2)
 
 
 @pytest.mark.parametrize(
@@ -227,3 +228,122 @@ def test_printed_answers_are_a_step_wider_than_what_was_proved():
     instance, statement, answer = stored.verified(SWEEP)
     proved = check_all(instance.model, statement.proofs, Budget())
     assert answer.lower < proved.lower <= proved.upper < answer.upper
+
+
+@pytest.mark.parametrize("pivot", [0.1, 1.0, 4.0])
+@pytest.mark.parametrize("touching", [0.01, 0.5, 2.0, 20.0])
+def test_a_two_point_sum_is_bounded_wherever_it_is_touched(pivot, touching):
+    bound, root = float(two_point_sums(Interval.of(pivot), Interval.of(touching)).hi), arb(pivot).sqrt()
+    for s in np.linspace(0, 3, 31):
+        assert sum((-((x * root + s) ** 2) / 2).exp() for x in (-1, 1)).log() <= bound
+
+
+def test_repeated_terms_that_lose_one_of_them():
+    terms = [HUGE, 50.0, -HUGE]
+    assert Ising.of_terms(2, [(0, 1)] * 3, terms).slack >= 50
+    assert Ising.of_terms(1, sites=[0] * 3, fields=terms).slack >= 50
+
+
+def test_a_magnitude_that_loses_every_small_term():
+    sizes = np.append(np.ones(8), np.full(120, floats.UNIT))  # NumPy keeps eight running sums
+    assert floats.magnitude(sizes) >= 8 + Fraction(120, 2**53)
+
+
+def test_the_error_of_many_roundings_grows_with_them():
+    assert floats.rounding_error(1.0, 1000) >= 1000 * floats.UNIT
+
+
+@pytest.mark.parametrize("ends", [(-1.0, 3.0), (-3.0, 1.0)])
+def test_the_largest_size_may_be_at_either_end(ends):
+    assert Interval(*np.array(ends)).largest == 3
+
+
+@pytest.mark.parametrize("ends", [(-1.0, 3.0), (-3.0, 1.0)])
+def test_a_divisor_that_holds_zero_gives_no_number(ends):
+    assert np.isnan((1 / Interval(*np.array(ends))).hi)
+
+
+def test_log_factorials_after_many_additions():
+    found = _log_factorials(20_000)
+    assert all(float(found.lo[k]) <= arb(k + 1).lgamma() <= float(found.hi[k]) for k in range(500, 20_001, 500))
+
+
+@pytest.mark.parametrize("part", ["total", "outsides"])
+def test_the_roundings_of_both_passes_reach_the_marginals(monkeypatch, part):
+    instance, best, _ = stored.verified(stored.FOLDER / "accepted" / "potts.map-tree.json")
+    passes = backward._outsides
+
+    def much_rounded(*arguments):
+        total, outsides = passes(*arguments)
+        if part == "total":
+            return replace(total, roundings=2**40), outsides
+        return total, {number: replace(t, roundings=2**40) for number, t in outsides.items()}
+
+    monkeypatch.setattr(backward, "_outsides", much_rounded)
+    entries = backward.marginals(instance.model, best.tree, Budget()).entries
+    assert np.all(entries.hi >= np.minimum(1, entries.lo * (1 + 2**40 * floats.UNIT)))
+
+
+def test_the_slack_of_the_terms_as_written_is_scaled_with_them():
+    written = certify.load({"kind": "ising", "n": 2, "couplings": [[0, 1, 1e9]]}).base.written
+    assert Enclosure.of(replace(written, slack=1.0).scaled(-3.0), np.array([-1, -1])).slack >= 3
+
+
+def test_the_mean_energy_over_a_range_of_beta_allows_for_the_slack():
+    sweep = Sweep(betas=np.ones(1), knots=np.ones(1), proofs=[[]])
+    assert holds(sweep.conclude(Problem(SPINS), [Bounds()]).knots.energies, Fraction(3, 2))
+
+
+def test_recoding_needs_a_count_for_each_variable():
+    with pytest.raises(Rejected, match="`counts` has 1 entries"):
+        recode(Goal(SPINS, Budget()), np.array([2]), np.arange(2))
+
+
+@pytest.mark.parametrize("shape", [(2,), (3, 1), (2, 0), (2, 1, 1)])
+def test_a_basis_must_fit_its_matrix(shape):
+    (chain := Chain([0])).insert(0, [], [])
+    with pytest.raises(Rejected, match="basis"):
+        chain.emit_left(lambda _: np.ones(shape))
+
+
+@pytest.mark.parametrize("move", ["emit_left", "absorb_right", "insert"])
+def test_every_move_of_a_chain_is_charged(monkeypatch, move):
+    (instance, statement, fine), exact = stored.verified(SWEEP), getattr(Chain, move)
+    monkeypatch.setattr(Chain, move, lambda *arguments: exact(*arguments) + 1e-4)
+    assert statement.check(instance, Budget()).upper > fine.upper + 1e-5
+
+
+def test_a_sweep_that_may_have_lost_all_of_z_has_no_lower_bound(monkeypatch):
+    (instance, statement, _), rescale = stored.verified(SWEEP), Chain.rescale
+    monkeypatch.setattr(Chain, "rescale", lambda chain: rescale(chain) + 10.0)
+    assert check(instance.model, statement.proofs[0], Budget()).lower == -math.inf
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf])
+def test_real_arguments_must_be_finite(value):
+    with pytest.raises(Rejected, match="must be finite"):
+        reals([value], (1,), "x")
+
+
+def test_a_mirror_charges_both_roundings_of_the_offset():
+    """Whatever conditioning charges for the offset, and as much again for adding ln 2 to it."""
+    model = replace(SPINS, offset=HUGE, slack=0.0)
+    assert mirror(Goal(model, Budget()), 0).model.slack >= 1.99 * model.conditioned(FIRST, FIRST).slack
+
+
+def test_a_chord_joins_the_upper_ends_of_its_knots():
+    sweep = Sweep(betas=np.array([1.5]), knots=np.array([1.0, 2.0]), proofs=[[], []])
+    curves = sweep.conclude(Problem(replace(SPINS, slack=100.0)), [Bounds(0.0, 4.0), Bounds(0.0, 6.0)])
+    assert 5 <= curves.log_z.hi[0] < 5.001
+
+
+def test_a_tilt_charges_the_rounding_of_its_terms():
+    tilted = Tail("linear", "at_least", 0.0, np.array([0.1]), 3.0).tilted(Problem(FactorGraph.of_factors([2], [])))
+    assert abs(Fraction(tilted.values[1]) - Fraction(3, 10)) <= tilted.slack
+
+
+def test_a_tail_refuses_what_has_no_meaning():
+    with pytest.raises(InputError, match="two states"):
+        Tail("magnetisation", "at_least", 0.0).tilted(Problem(TABLES))
+    with pytest.raises(InputError, match="no state has positive weight"):
+        Tail("energy", "at_least", 0.0).conclude(Problem(SPINS), [Bounds(), ZERO])
