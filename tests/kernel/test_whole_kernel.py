@@ -28,7 +28,7 @@ def test_optimised_sequences_stop_short_of_the_truth(drive, seeds):
 
 
 def test_faults_in_the_rules_give_no_false_bound():
-    counts = faults.plant_uncompiled(120)
+    counts = faults.plant_uncompiled(300)  # any edit of a rule changes the draw, so leave the counts a wide margin
     assert counts["false"] == 0
     assert min(counts["rejected"], counts["other true bound"]) >= 10
 
