@@ -26,7 +26,7 @@ from certify.kernel.paper_steps.convexity import ends_of
 from certify.kernel.proof import check, check_all
 from certify.kernel.questions import backward
 from certify.kernel.questions.lone import lone_laws
-from certify.kernel.questions.map import log_weight, sharpened
+from certify.kernel.questions.map import Map, log_weight, sharpened
 from certify.kernel.questions.marginals import shares
 from certify.kernel.questions.maximum import maximum
 from certify.kernel.questions.observations import HIDDEN, log_weights, rough_log_weights
@@ -347,3 +347,19 @@ def test_a_tail_refuses_what_has_no_meaning():
         Tail("magnetisation", "at_least", 0.0).tilted(Problem(TABLES))
     with pytest.raises(InputError, match="no state has positive weight"):
         Tail("energy", "at_least", 0.0).conclude(Problem(SPINS), [Bounds(), ZERO])
+
+
+def test_a_square_holds_that_of_the_smaller_end():
+    assert holds(Interval(np.array(2.0), np.array(3.0)).square(), 4)
+
+
+def test_the_depth_of_an_anchor_starts_from_the_highest_that_an_entry_may_be():
+    layout, entries = FactorGraph.of_factors([2], [((0,), [0.0, 0.0])]), Interval(np.zeros(2), np.array([0.0, 7.0]))
+    assert Enclosure(layout, entries, Interval.of(0.0), 0.0)._depth(FIRST) >= 7
+
+
+def test_a_largest_weight_takes_only_the_witnesses_that_are_made_for_it():
+    wrong = stored.verified(SWEEP)[1].proofs[0]
+    for field in ("tree", "buckets"):
+        with pytest.raises(Rejected, match=f"`{field}` must be a witness"):
+            Map(**{field: wrong}).check(Problem(SPINS), Budget())
