@@ -154,7 +154,7 @@ def plant(count):
 def plant_uncompiled(count):
     command = [sys.executable, "-m", "tests.kernel.faults", str(count)]
     output = subprocess.check_output(command, cwd=stored.FOLDER.parents[1], env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
-    return Counter(json.loads(next(line for line in output.splitlines() if line[:1] == "{")))  # LAPACK may print too
+    return Counter(json.loads(next(line for line in output.splitlines() if line[:1] == b"{")))  # LAPACK may print too
 
 
 if __name__ == "__main__":

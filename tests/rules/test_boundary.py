@@ -16,7 +16,9 @@ from certify.kernel.goal import Goal
 from certify.kernel.proof import check
 from certify.kernel.questions.log_z import LogZ
 from certify.kernel.steps.states import bits_of
-from certify.kernel.tables.remainders import remainders
+from certify.kernel.tables.instructions import FULL_WEIGHT
+from certify.kernel.tables.machine import ADD, LOAD, SUM
+from certify.kernel.tables.remainders import Retreat, remainders
 from certify.rules.boundary import Boundary
 from certify.rules.peeling.retreat import retreat
 from certify.solvers import boundary
@@ -206,3 +208,15 @@ def test_scattered_places_and_too_little_memory_are_rejected():
         check(model, planned(model, places=np.random.default_rng(0).permutation(196)), Budget())
     with pytest.raises(TooLarge):
         check(model, planned(model, bond=512), Budget(memory=1e8))
+
+
+def test_a_backward_pass_cannot_lose_a_table_in_an_instruction_that_fails():
+    graph = certify.load({"kind": "ising", "n": 1, "couplings": [], "fields": [2.0]}).model.as_factors
+
+    def lose_the_message(machine):
+        machine.run(np.array([LOAD, 0, 0, 0, 0, 0, SUM, 0, 0, 0, 1, 1, FULL_WEIGHT, 0]))
+        with pytest.raises(Rejected, match="holds no table"):
+            machine.run(np.array([ADD, 1, 0, 0, 0, 2, 0, 2]))
+
+    with pytest.raises(Rejected, match="an instruction failed"):
+        remainders(Goal(graph, Budget()), Retreat(4, 100, lose_the_message, lambda machine: None))

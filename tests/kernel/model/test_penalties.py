@@ -25,7 +25,7 @@ from certify.kernel.questions.map import Map
 from certify.kernel.questions.marginals import Marginals
 from certify.kernel.questions.tail import Tail
 from certify.solvers import exact
-from tests.model.test_models import energy
+from tests.kernel.model.test_models import energy
 from tests.queries.truth import holds, total, verified, weights_given
 from tests.support import oracle
 from tests.support.solving import mostly_proved, require_proof
