@@ -27,5 +27,5 @@ def _solve_side(ledger: Ledger, budget: Budget, side: Literal["lower", "upper"])
         best = trials.best(side, budget)
         if best is None:
             return
-        ledger.memo.put(ladder := Ladder(best, trials.spins, ledger.budget), side)
+        ledger.memo.put(ladder := Ladder(best, trials.spins, ledger.budget, trials.cheapest), side)
     ladder.climb(ledger, budget)

@@ -26,6 +26,9 @@ MEMORY_MARGIN = 2.0
 BYTES_AN_ENTRY = 200
 """What a step takes for each entry of its message, with the partial sums and the parts."""
 
+MOST_FIXED = 0.7
+"""The most, of the time of the first pass, that is taken not to grow with the entries."""
+
 HEADROOM = 3
 """How many spins more than the average a message may keep."""
 
@@ -36,8 +39,8 @@ def score_of(proof: Incomplete, bounds: Bounds) -> float:
 
 
 class Ladder:
-    def __init__(self, trial: Incomplete, spins: FactorGraph, budget: Budget) -> None:
-        """Measure one cheap pass with a price, without submitting it."""
+    def __init__(self, trial: Incomplete, spins: FactorGraph, budget: Budget, cheapest: float = 0.0) -> None:
+        """Measure one cheap pass with a price, without submitting it. The `cheapest` pass so far took so long."""
         spread = float(np.ptp(spins.values)) if len(spins.values) else 0.0
         self.proof = replace(trial, kept=trial.kept + HEADROOM, price=0.015 * min(spread, 10.0) / 2**trial.kept)
         self.clock = budget.machine.clock
@@ -47,6 +50,7 @@ class Ladder:
         self.seconds = max(self.clock.worked() - start, 1e-4)
         self.bytes_a_second = 8 * machine.words_used / self.seconds
         self.entries_a_second = elimination.entries / self.seconds / spins.n  # for each spin
+        self.fixed = min(cheapest, MOST_FIXED * self.seconds)  # spent on handling tables, whatever their size
         self.exponent = 0.85  # the time grows as the price falls, like price^−exponent
         self.slowdown = max(1.0, (self.clock.now() - began) / self.seconds)  # if the thread has to share its core
         self.score, self.stalls = -math.inf, 0
@@ -64,8 +68,14 @@ class Ladder:
     def affordable_growth(self, seconds: float, memory: float) -> float:
         return min(seconds / self.slowdown, memory / (MEMORY_MARGIN * self.bytes_a_second), 1e4) / self.seconds
 
+    def _of_entries(self, growth: float) -> float:
+        """How the entries grow when the time does so."""
+        fixed = min(self.fixed / self.seconds, MOST_FIXED)
+        return (growth - fixed) / (1 - fixed) if growth > 1 else growth
+
     def grown(self, growth: float, memory: float) -> Incomplete:
         """A proof that should take so many times as long as the last."""
+        growth = self._of_entries(growth)
         kept = self.proof.kept + int(math.log2(growth) + 0.25)
         average = math.log2(self.entries_a_second * self.seconds)
         if average < self.proof.kept - 1:  # the price keeps the time in hand, so the limit can be generous
@@ -79,7 +89,7 @@ class Ladder:
         bounds = ledger.submit("incomplete", self.proof)
         seconds = max(self.clock.worked() - start, 1e-4)
         self.slowdown = max(1.0, (self.clock.now() - began) / seconds)
-        measured = self.exponent * math.log(seconds / self.seconds, growth)
+        measured = self.exponent * math.log(self._of_entries(seconds / self.seconds), self._of_entries(growth))
         self.exponent = min(max(measured + 0.12, self.exponent - 0.1, 0.5), 1.0)  # an overrun loses the pass
         score = score_of(self.proof, bounds)
         self.stalls = 0 if score > self.score else self.stalls + 1

@@ -29,10 +29,13 @@ COST_OF_AN_ENTRY = 18
 TRIAL_SHARE = 0.003
 """Of all the time, for one trial."""
 
+ALL_TRIALS_SHARE, PASSES = 0.25, 16
+"""Of all the time. If so many passes do not fit in it, each trial takes one pass, and the last trials are left out."""
+
 SURE = 0.9
 """One trial anchors only the spins whose mean is larger than this in size."""
 
-SIDES: tuple[Side, ...] = ("lower", "upper")
+SIDES: tuple[Side, ...] = ("upper", "lower")
 
 
 class Trial(NamedTuple):
@@ -54,6 +57,7 @@ class Trials:
             max(int(math.log2(1 + TRIAL_SHARE * self.seconds * budget.speeds.entries / (count * COST_OF_AN_ENTRY))), 6),
             12,
         )
+        self.cheapest, self._spent = math.inf, 0.0  # in seconds: a pass, and all of them
         self._best: dict[Side, Incomplete] = {}
         self._steps, self._lock = self._try_all(), threading.Lock()
 
@@ -75,7 +79,16 @@ class Trials:
         for order in self._orders():
             tried = {}
             for side in SIDES:
+                if (
+                    self._hurried
+                    and leading
+                    and side == "lower"
+                    and tried["upper"].scores[1] < leading["upper"].scores[1]
+                ):
+                    break
                 tried[side] = yield from self._try(Incomplete(side, order, self.kept))
+            if len(tried) < len(SIDES):
+                continue
             earlier, later = -tried["lower"].scores - tried["upper"].scores
             if later * (later / earlier) ** 2 < narrowest:
                 narrowest, ratio, leading = later * (later / earlier) ** 2, min(later / earlier, 1.0), tried
@@ -88,16 +101,27 @@ class Trials:
         proofs = [replace(lower, anchors=signs), replace(lower, order=steadiest_first, anchors=signs)]
         proofs += [replace(lower, anchors=sure), replace(upper, anchors=sure)] if sure.any() else []
         for proof in proofs:
+            if self._hurried and self._spent > ALL_TRIALS_SHARE * self.seconds:
+                break
             trial = yield from self._try(proof)
             leading[proof.side] = max(leading[proof.side], trial, key=lambda trial: trial.expected(ratio))
         self._best = {side: trial.proof for side, trial in leading.items()}
 
     def _try(self, proof: Incomplete) -> Generator[None, None, Trial]:
-        scores = []
-        for kept in (proof.kept - 3, proof.kept):
-            scores.append(score_of(proof, self.ledger.submit("incomplete", replace(proof, kept=kept))))
+        clock, scores = self.ledger.budget.machine.clock, []
+        for kept in (proof.kept, proof.kept - 3):
+            start = clock.worked()
+            scores.insert(0, score_of(proof, self.ledger.submit("incomplete", replace(proof, kept=kept))))
+            seconds = clock.worked() - start
+            self._spent, self.cheapest = self._spent + seconds, min(self.cheapest, seconds)
             yield
+            if self._hurried:
+                return Trial(proof, np.repeat(scores[-1], 2))
         return Trial(proof, np.array(scores))
+
+    @property
+    def _hurried(self) -> bool:
+        return self._spent > 0 and PASSES * self.cheapest > ALL_TRIALS_SHARE * self.seconds
 
     def _orders(self) -> Iterator[Ints]:
         """A banded order is far better on lattices, and minimum degree on graphs that expand."""
