@@ -52,7 +52,13 @@ def checked_kernel(function: Function) -> Any:
 
 
 def checked_inner(function: Function) -> Any:
-    return inner(function, _nrt=False, boundscheck=True)
+    """It is merged into its callers, since a call would copy the header of every array that it is given."""
+    return inner(function, _nrt=False, boundscheck=True, forceinline=True)
+
+
+def checked_loop(function: Function) -> Any:
+    """An inner function with few arguments and long loops, which are tighter if it stays apart."""
+    return inner(function, _nrt=False, boundscheck=True, forceinline=False)
 
 
 class _StopsTheClock(event.Listener):

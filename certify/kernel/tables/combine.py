@@ -4,7 +4,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.kernel.tables.pool import Pool, Table
-from certify.machine.jit import checked_inner
+from certify.machine.jit import checked_inner, checked_loop
 
 SMALLER, SUM_OF, LARGER = -1, 0, 1
 
@@ -59,19 +59,19 @@ def combine(pool: Pool, result: Table, how: int, a: Table, b: Table) -> None:
 # Each kind of row has its own function, so that the compiler makes a tight loop of it for each `how`.
 
 
-@checked_inner
+@checked_loop
 def _plain_row(row: Floats, how: int, x: Floats, y: Floats) -> None:
     for i in range(min(len(row), len(x), len(y))):
         row[i] = _joined(how, x[i], y[i])
 
 
-@checked_inner
+@checked_loop
 def _half_plain_row(row: Floats, how: int, x: Floats, y: Floats, in_y: Ints) -> None:
     for i in range(min(len(row), len(x), len(in_y))):
         row[i] = _joined(how, x[i], y[np.uint64(in_y[i])])
 
 
-@checked_inner
+@checked_loop
 def _scattered_row(row: Floats, how: int, x: Floats, in_x: Ints, y: Floats, in_y: Ints) -> None:
     for i in range(min(len(row), len(in_x), len(in_y))):
         row[i] = _joined(how, x[np.uint64(in_x[i])], y[np.uint64(in_y[i])])

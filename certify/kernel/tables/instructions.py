@@ -24,7 +24,7 @@ from certify.kernel.tables.pool import (
     variable_of,
     width_of,
 )
-from certify.machine.jit import checked_inner
+from certify.machine.jit import checked_inner, checked_loop
 
 FULL_WEIGHT = 2**40
 """Hölder weights are whole numbers, in units of one over this."""
@@ -148,7 +148,7 @@ def sum_out(pool: Pool, weights: Ints, tables: Ints) -> None:
     _remove(pool, variable)
 
 
-@checked_inner
+@checked_loop
 def _power_sum(entries: Floats, weight: float, odd: bool, result: Floats) -> None:
     """weight·ln Σ exp(entry / weight) over the first variable. Of an odd table, only the larger entry counts."""
     size, scale = len(result), 1 / weight

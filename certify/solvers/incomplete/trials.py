@@ -21,7 +21,7 @@ from certify.rules.incomplete import Incomplete, Side
 from certify.solvers.incomplete.ladder import score_of
 from certify.solvers.ledger import Ledger
 from certify.solvers.mean_field import Restarts
-from certify.solvers.orders import banded_order, graph_of, greedy_order
+from certify.solvers.orders import Graph, banded_order, graph_of, greedy_order
 
 COST_OF_AN_ENTRY = 18
 """Of a message, in entries of an array."""
@@ -32,10 +32,11 @@ TRIAL_SHARE = 0.003
 ALL_TRIALS_SHARE, PASSES = 0.25, 16
 """Of all the time. If so many passes do not fit in it, each trial takes one pass, and the last trials are left out."""
 
+LEAST_KEPT = 3
+"""If a trial's share would keep fewer spins, there are no trials: each side takes the banded order, on its own lane."""
+
 SURE = 0.9
 """One trial anchors only the spins whose mean is larger than this in size."""
-
-SIDES: tuple[Side, ...] = ("upper", "lower")
 
 
 class Trial(NamedTuple):
@@ -53,10 +54,8 @@ class Trials:
     def __init__(self, ledger: Ledger, budget: Budget) -> None:
         self.ledger, self.seconds = ledger, min(ledger.budget.remaining, 30 * budget.remaining, 600.0)
         count = max(1, bits_of(ledger.model.states).sum())
-        self.kept = min(
-            max(int(math.log2(1 + TRIAL_SHARE * self.seconds * budget.speeds.entries / (count * COST_OF_AN_ENTRY))), 6),
-            12,
-        )
+        affordable = math.log2(1 + TRIAL_SHARE * self.seconds * budget.speeds.entries / (count * COST_OF_AN_ENTRY))
+        self.kept, self._no_time = min(max(int(affordable), 6), 12), affordable < LEAST_KEPT
         self.cheapest, self._spent = math.inf, 0.0  # in seconds: a pass, and all of them
         self._best: dict[Side, Incomplete] = {}
         self._steps, self._lock = self._try_all(), threading.Lock()
@@ -65,8 +64,21 @@ class Trials:
     def spins(self) -> FactorGraph:
         return model_in_bits(self.ledger.model.as_factors, self.ledger.budget)
 
+    @cached_property
+    def _graph(self) -> Graph:
+        return graph_of(self.spins)
+
+    @cached_property
+    def _banded(self) -> Ints:
+        return np.array(banded_order(self._graph), np.int64)
+
     def best(self, side: Side, budget: Budget) -> Incomplete | None:
         """The most promising proof, or None if the budget ends before the trials do."""
+        if self._no_time:
+            with self._lock:
+                proof = Incomplete(side, self._banded, self.kept)
+            self.ledger.submit("incomplete", proof)
+            return proof if budget.remaining > 0 else None
         with self._lock:
             for _ in self._steps:
                 if budget.remaining == 0 or self.ledger.settled:
@@ -77,31 +89,25 @@ class Trials:
         narrowest, ratio = math.inf, 1.0
         leading: dict[Side, Trial] = {}
         for order in self._orders():
-            tried = {}
-            for side in SIDES:
-                if (
-                    self._hurried
-                    and leading
-                    and side == "lower"
-                    and tried["upper"].scores[1] < leading["upper"].scores[1]
-                ):
-                    break
-                tried[side] = yield from self._try(Incomplete(side, order, self.kept))
-            if len(tried) < len(SIDES):
+            upper = yield from self._try(Incomplete("upper", order, self.kept))
+            if self._hurried and leading and upper.scores[1] < leading["upper"].scores[1]:
                 continue
+            lower = yield from self._try(Incomplete("lower", order, self.kept))
+            tried: dict[Side, Trial] = {"lower": lower, "upper": upper}
             earlier, later = -tried["lower"].scores - tried["upper"].scores
             if later * (later / earlier) ** 2 < narrowest:
                 narrowest, ratio, leading = later * (later / earlier) ** 2, min(later / earlier, 1.0), tried
-        if not leading:
+        self._best = {side: trial.proof for side, trial in leading.items()}
+        if not leading or self._exhausted:
             return
         means = self._means()
         signs = np.where(means < 0, -1, 1)
         sure, steadiest_first = signs * (np.abs(means) > SURE), np.argsort(-np.abs(means), kind="stable")
-        lower, upper = leading["lower"].proof, leading["upper"].proof
-        proofs = [replace(lower, anchors=signs), replace(lower, order=steadiest_first, anchors=signs)]
-        proofs += [replace(lower, anchors=sure), replace(upper, anchors=sure)] if sure.any() else []
+        below, above = leading["lower"].proof, leading["upper"].proof
+        proofs = [replace(below, anchors=signs), replace(below, order=steadiest_first, anchors=signs)]
+        proofs += [replace(below, anchors=sure), replace(above, anchors=sure)] if sure.any() else []
         for proof in proofs:
-            if self._hurried and self._spent > ALL_TRIALS_SHARE * self.seconds:
+            if self._exhausted:
                 break
             trial = yield from self._try(proof)
             leading[proof.side] = max(leading[proof.side], trial, key=lambda trial: trial.expected(ratio))
@@ -123,10 +129,14 @@ class Trials:
     def _hurried(self) -> bool:
         return self._spent > 0 and PASSES * self.cheapest > ALL_TRIALS_SHARE * self.seconds
 
+    @property
+    def _exhausted(self) -> bool:
+        return self._hurried and self._spent + self.cheapest > ALL_TRIALS_SHARE * self.seconds
+
     def _orders(self) -> Iterator[Ints]:
         """A banded order is far better on lattices, and minimum degree on graphs that expand."""
-        graph = graph_of(self.spins)
-        yield np.array(banded_order(graph), np.int64)
+        yield self._banded
+        graph = self._graph
         with contextlib.suppress(OutOfTime):
             brief = self.ledger.budget.within(0.05 + 5 * TRIAL_SHARE * self.seconds)
             yield np.array(greedy_order(graph, [2] * len(graph), False, max_width=60, budget=brief).variables, np.int64)
