@@ -114,7 +114,8 @@ class Trials:
         self._best = {side: trial.proof for side, trial in leading.items()}
 
     def _try(self, proof: Incomplete) -> Generator[None, None, Trial]:
-        clock, scores = self.ledger.budget.machine.clock, []
+        clock = self.ledger.budget.machine.clock
+        scores: list[float] = []
         for kept in (proof.kept, proof.kept - 3):
             start = clock.worked()
             scores.insert(0, score_of(proof, self.ledger.submit("incomplete", replace(proof, kept=kept))))
