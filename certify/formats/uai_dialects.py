@@ -18,6 +18,7 @@ from certify.arrays import Floats, Ints, runs, starts_of
 from certify.errors import InputError
 from certify.formats.bayes import ROUNDING, largest_miss
 from certify.formats.words import line_of
+from certify.kernel.support import reversal
 
 Dialect = Literal["standard", "pyagrum", "pgmpy"]
 
@@ -66,7 +67,7 @@ class UaiTables:
         """With each scope reversed, or all of it but its last variable, and the entries left where they are."""
         starts, counts = starts_of(self.arities)[:-1], np.maximum(self.arities - but_last, 0)
         scopes, places = self.scopes.copy(), runs(starts, counts)
-        scopes[places] = self.scopes[np.repeat(2 * starts + counts - 1, counts) - places]
+        scopes[places] = self.scopes[places[reversal(counts)]]
         return replace(self, scopes=scopes)
 
     def with_child_fastest(self) -> UaiTables:

@@ -1,4 +1,4 @@
-"""Goals, and the two ways in which a step can act on one. See proofs/calculus.md."""
+"""Goals, and the three ways in which a step can act on one. See proofs/calculus.md."""
 
 from __future__ import annotations
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from certify.arrays import Floats, Ints
 from certify.errors import Rejected, TooLarge
+from certify.kernel.arguments import WHOLE
 from certify.kernel.arithmetic.compiled import exp_normal, log_normal
 from certify.kernel.tables.combine import LARGER, SMALLER, SUM_OF, combine, stride_of
 from certify.kernel.tables.pool import (
@@ -28,9 +29,6 @@ from certify.machine.jit import checked_inner, checked_loop
 
 FULL_WEIGHT = 2**40
 """Hölder weights are whole numbers, in units of one over this."""
-
-WHOLE = 2**44
-"""Probabilities are whole multiples of one over this, so that they add up exactly."""
 
 LEAST_EXPONENT = -300.0
 LONGEST_SUM = 2**34

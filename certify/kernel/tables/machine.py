@@ -140,6 +140,7 @@ class TableMachine:
             np.zeros(1),
             np.empty(SCRATCH, np.int64),
         )
+        # Writable copies, since Numba would compile the instructions again for read-only scopes.
         layout = (np.array(part) for part in (model.scope_starts, model.scopes, model.table_starts))
         record = np.empty(0 if goal._log is None else MOST_RECORDED, np.int64)
         self._model, self._pool, self._logged = model, pool, 0

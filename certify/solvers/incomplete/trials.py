@@ -75,10 +75,12 @@ class Trials:
     def best(self, side: Side, budget: Budget) -> Incomplete | None:
         """The most promising proof, or None if the budget ends before the trials do."""
         if self._no_time:
-            with self._lock:
-                proof = Incomplete(side, self._banded, self.kept)
-            self.ledger.submit("incomplete", proof)
-            return proof if budget.remaining > 0 else None
+            if side not in self._best:
+                with self._lock:
+                    proof = Incomplete(side, self._banded, self.kept)
+                self.ledger.submit("incomplete", proof)
+                self._best[side] = proof
+            return self._best[side] if budget.remaining > 0 else None
         with self._lock:
             for _ in self._steps:
                 if budget.remaining == 0 or self.ledger.settled:
@@ -128,7 +130,7 @@ class Trials:
 
     @property
     def _hurried(self) -> bool:
-        return self._spent > 0 and PASSES * self.cheapest > ALL_TRIALS_SHARE * self.seconds
+        return PASSES * self.cheapest > ALL_TRIALS_SHARE * self.seconds
 
     @property
     def _exhausted(self) -> bool:
