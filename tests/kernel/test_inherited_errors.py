@@ -22,6 +22,7 @@ from certify.kernel.goal import ABOVE, Goal
 from certify.kernel.model import FactorGraph, Ising
 from certify.kernel.model.penalties import Enclosure, Pruned
 from certify.kernel.model.problem import Problem
+from certify.kernel.model.terms import scaling_slack
 from certify.kernel.paper_steps.convexity import ends_of
 from certify.kernel.proof import check, check_all
 from certify.kernel.questions import backward
@@ -363,3 +364,10 @@ def test_a_largest_weight_takes_only_the_witnesses_that_are_made_for_it():
     for field in ("tree", "buckets"):
         with pytest.raises(Rejected, match=f"`{field}` must be a witness"):
             Map(**{field: wrong}).check(Problem(SPINS), Budget())
+
+
+def test_scaling_pays_for_the_doubt_about_beta_and_for_the_product_at_once():
+    beta, term = 1 + 2.0**-26, 1 + 2.0**-27  # their product is a tie, which rounds down
+    meant = Fraction(beta) + Fraction(1, 2**53)
+    assert float(meant) == beta
+    assert meant * Fraction(term) - Fraction(beta * term) <= scaling_slack(beta, np.array([term]), 0.0)
