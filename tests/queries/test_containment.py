@@ -92,7 +92,8 @@ def test_walks_that_never_stop_are_exact_on_spins(case):
 @given(posed())
 def test_map(options, case):
     instance, _, weights = case
-    answer = certify.map(instance, **options)
+    # Annealing reads the pretended clock a hundred times or more, and must not use up the time before a bound starts.
+    answer = certify.map(instance, **options | {"time_limit": max(options["time_limit"], 1.0)})
     # A state that meets the trivial bound is its own proof, and may be found before any other.
     require_proof(instance.model, holds_proof(answer.certificate.statement) or answer.upper - answer.lower < 1e-8)
     again = verified(instance, answer)
